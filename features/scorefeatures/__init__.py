@@ -1,0 +1,1 @@
+"""Pronunciation, fluency and prosody features from recordings."""

@@ -1,0 +1,1 @@
+"""Compare, defend and deploy scoring models for language tests."""

@@ -1,0 +1,3 @@
+from scoremodels.cli import main
+
+main()

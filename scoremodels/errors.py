@@ -1,0 +1,24 @@
+"""The one exception for bad input, and the wording its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that the user can mend. The message names the place, the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message, cutting a long list short."""
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists the choices."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from: {listing(by_folded.values(), most=20)}."

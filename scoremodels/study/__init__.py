@@ -1,0 +1,1 @@
+"""Plan the samples, run the fits, and hold the results as tables."""

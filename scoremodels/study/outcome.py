@@ -1,0 +1,47 @@
+"""What one fit leaves behind: plain arrays and tables, never a fitted object."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Scores = dict[str, NDArray[np.float64]]  # rule -> level values
+
+
+class Task(NamedTuple):
+    model: str
+    selection: str  # "all" without feature selection
+    size: int  # training rows; for all the rows of unequal folds, their mean
+    repeat: int
+    fold: int
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """Kept for the first repeat at the largest size: the fits that a report explains."""
+
+    train_rows: NDArray[np.intp]
+    train_raw: NDArray[np.float64]  # what the rules were fitted on: out of fold if the scorer overfits
+    train_scores: Scores
+    cut_points: dict[str, NDArray[np.float64]]  # rule -> the raw score at which each higher level starts
+    distribution: NDArray[np.float64] | None  # test rows by levels
+    tables: dict[str, pd.DataFrame]  # from `explain`
+    # "per-prompt" and "unseen-prompt" -> scores of the test rows, NaN where no such fit was possible
+    prompt_scores: dict[str, Scores] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One task's predictions. A failed fit has its cause in `status`, and no scores."""
+
+    task: Task
+    test_rows: NDArray[np.intp]  # positions in the Dataset
+    raw: NDArray[np.float64]
+    scores: Scores
+    status: str = "ok"
+    warnings: tuple[str, ...] = ()
+    parameters: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    detail: Detail | None = None
