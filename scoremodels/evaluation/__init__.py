@@ -1,0 +1,1 @@
+"""Pure functions of scores: agreement, true score, fairness, detection and significance."""

@@ -1,0 +1,147 @@
+"""Intervals and paired tests that resample whole groups, and training repeats with them.
+
+A statistic travels as *draws*: an array whose last axis holds the observed value and then its value in each
+resample. All statistics from one `Bootstrap` share their resamples, so a paired difference is a subtraction.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+from scoremodels.evaluation.agreement import Floats, Moments, moment_terms, ratio
+
+RESAMPLES = 2000
+# More groups than this are dealt at random into this many blocks. Blocks are as independent as groups are,
+# so the standard error keeps its meaning while its cost stops growing.
+MAX_BLOCKS = 500
+# With fewer groups, tests reject too often for any verdict to be safe.
+SAFE_GROUPS = 10
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Difference(NamedTuple):
+    """A difference with its 95% interval and two-sided p."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+class Bootstrap:
+    """Resamples of `n` responses: by `groups`, or by response where there are none."""
+
+    def __init__(
+        self, n: int, groups: ArrayLike | None = None, seed: int = 0, resamples: int = RESAMPLES
+    ) -> None:
+        self.seed = seed
+        self.group_of = np.arange(n) if groups is None else pd.factorize(np.asarray(groups), sort=True)[0]
+        self.n_groups = int(self.group_of.max()) + 1
+        self.n_blocks = min(self.n_groups, MAX_BLOCKS)
+        random = np.random.default_rng([seed, 0])
+        self.block_of = (random.permutation(self.n_groups) % self.n_blocks)[self.group_of]
+        self._weights = _resample_counts(self.n_blocks, resamples, random)
+        self._repeat_weights: dict[int, Floats] = {}
+
+    def sums(self, terms: Sequence[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
+        """Draws of each term's sum, as terms by draws. `rows` gives the response behind each entry."""
+        blocks = self.block_of if rows is None else self.block_of[rows]
+        return np.array([np.bincount(blocks, term, self.n_blocks) for term in terms]) @ self._weights
+
+    def moments(self, human: Floats, machine: Floats, rows: NDArray[np.intp] | None = None) -> Moments:
+        return Moments.from_sums(self.sums(moment_terms(human, machine), rows))
+
+    def over_repeats(self, draws: Sequence[Floats], repeats: Sequence[int], n_repeats: int) -> Floats:
+        """The mean over repeats, themselves resampled. Those absent or undefined take no part."""
+        if len(draws) == 1:
+            return draws[0]
+        if n_repeats not in self._repeat_weights:
+            random = np.random.default_rng([self.seed, n_repeats])
+            self._repeat_weights[n_repeats] = _resample_counts(n_repeats, self._weights.shape[1] - 1, random)
+        stacked = np.stack(draws, axis=-2)
+        weights = self._repeat_weights[n_repeats][list(repeats)] * ~np.isnan(stacked)
+        return ratio(np.where(weights > 0, stacked * weights, 0).sum(axis=-2), weights.sum(axis=-2))
+
+    def estimate(
+        self, draws: Floats, bounds: tuple[float, float] | None = None, n_groups: int | None = None
+    ) -> Estimate:
+        """The value, plus and minus t standard errors.
+
+        With `bounds` the interval is symmetric on the logit scale between them (Fisher's z, for -1 and 1),
+        so that it stays inside. `n_groups` counts the groups behind a statistic of only some responses.
+        """
+        value, blocks = float(draws[0]), min(n_groups or self.n_blocks, self.n_blocks)
+        reach = float(stdtrit(blocks - 1, 0.975) * _standard_error(draws, blocks))
+        if bounds is None or not bounds[0] < value < bounds[1]:
+            return Estimate(value, value - reach, value + reach)
+        middle, half = (bounds[0] + bounds[1]) / 2, (bounds[1] - bounds[0]) / 2
+        unit = (value - middle) / half
+        ends = np.tanh(np.arctanh(unit) + np.array([-1, 1]) * reach / half / (1 - unit**2))
+        return Estimate(value, *(middle + half * ends).tolist())
+
+    def test(self, differences: Floats) -> Floats:
+        """From draws of differences, a last axis of the difference, its interval, and p by Student's t."""
+        value, error = differences[..., 0], _standard_error(differences, self.n_blocks)
+        value = np.where(np.abs(value) < 1e-12, 0.0, value)  # equal systems differ by rounding alone
+        reach = stdtrit(self.n_blocks - 1, 0.975) * error
+        p = 2 * stdtr(self.n_blocks - 1, -np.abs(value) / np.maximum(error, 1e-100))
+        return np.stack([value, value - reach, value + reach, p], axis=-1)
+
+
+def interval(
+    metric: Literal["pearson", "qwk"],
+    human: ArrayLike,
+    machine: ArrayLike,
+    groups: ArrayLike | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Pearson's r or QWK with its 95% interval. `machine` is one column, or repeats by responses."""
+    bootstrap = Bootstrap(np.size(human), groups, seed)
+    return bootstrap.estimate(_draws(bootstrap, metric, human, machine), bounds=(-1, 1))
+
+
+def paired_difference(
+    metric: Literal["pearson", "qwk"],
+    human: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    groups: ArrayLike | None = None,
+    seed: int = 0,
+) -> Difference:
+    """How much better `a` agrees with `human` than `b` does. Each is one column, or repeats by responses."""
+    bootstrap = Bootstrap(np.size(human), groups, seed)
+    draws = _draws(bootstrap, metric, human, a) - _draws(bootstrap, metric, human, b)
+    return Difference(*bootstrap.test(draws).tolist())
+
+
+def _draws(bootstrap: Bootstrap, metric: str, human: ArrayLike, machine: ArrayLike) -> Floats:
+    repeats = np.atleast_2d(np.asarray(machine, dtype=float))
+    draws = [getattr(bootstrap.moments(np.asarray(human), scores), metric) for scores in repeats]
+    return bootstrap.over_repeats(draws, range(len(draws)), len(draws))
+
+
+def _resample_counts(units: int, resamples: int, random: np.random.Generator) -> Floats:
+    """Units by draws: how often each unit is taken. The first draw takes each once."""
+    taken = random.integers(units, size=(resamples, units)) + units * np.arange(resamples)[:, None]
+    counts = np.bincount(taken.ravel(), minlength=resamples * units).reshape(resamples, units)
+    return np.vstack([np.ones(units), counts], dtype=float).T
+
+
+def _standard_error(draws: Floats, blocks: int) -> Floats:
+    """The spread of the resamples where the statistic is defined, corrected for few blocks."""
+    defined = ~np.isnan(draws[..., 1:])
+    count = defined.sum(axis=-1)
+    shifts = np.where(defined, draws[..., 1:] - draws[..., :1], 0)
+    variance = ratio((shifts**2).sum(axis=-1) - ratio(shifts.sum(axis=-1) ** 2, count), count - 1)
+    return np.sqrt(np.maximum(variance, 0) * ratio(blocks, blocks - 1))
