@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from scoremodels.data.scale import Scale
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -15,7 +17,7 @@ class Columns:
     test: Path | None = None
     features: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    scale: str | None = None
+    scale: Scale | str | None = None
     exclude: tuple[str, ...] = ()
     where: tuple[str, ...] = ()  # each COL=VALUE
     raters: tuple[str, ...] = ()

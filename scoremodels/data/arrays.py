@@ -1,0 +1,176 @@
+"""A `Dataset` from numpy arrays, lists or pandas objects, with the checks that a file gets."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from scoremodels.data.assemble import for_evaluation, for_fitting
+from scoremodels.data.columns import Columns
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.formats.typed import frame_cells
+from scoremodels.data.limits import check_size
+from scoremodels.data.scale import Scale
+from scoremodels.data.table import Table
+from scoremodels.errors import InputError, listing
+
+# The name of a column that comes without one; several are numbered.
+_NAMES = {
+    "X": "x",
+    "machine": "machine",
+    "y": "score",
+    "human": "human",
+    "groups": "group",
+    "ids": "id",
+    "split": "split",
+    "prompts": "prompt",
+    "raters": "rater",
+    "subgroups": "subgroup",
+}
+_WIDE = {"X", "machine", "raters", "subgroups"}
+
+
+def from_arrays(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    ids: Any = None,
+    split: Any = None,
+    scale: Any = None,
+    raters: Any = None,
+    subgroups: Any = None,
+    prompts: Any = None,
+) -> Dataset:
+    """Features and human scores. `split` holds "train" or "test" for each row, or True for a test row."""
+    others = {
+        "groups": groups,
+        "ids": ids,
+        "split": split,
+        "raters": raters,
+        "subgroups": subgroups,
+        "prompts": prompts,
+    }
+    table, columns = _tabulate({"X": X, "y": y}, others, scale)
+    return _finish(for_fitting([table], columns), table, columns, ids)
+
+
+def scores_from_arrays(
+    human: Any,
+    machine: Any,
+    groups: Any = None,
+    *,
+    ids: Any = None,
+    scale: Any = None,
+    raters: Any = None,
+    subgroups: Any = None,
+    prompts: Any = None,
+) -> Dataset:
+    """Human scores beside those of one system (an array) or of several (a dict or a DataFrame)."""
+    others = {"groups": groups, "ids": ids, "raters": raters, "subgroups": subgroups, "prompts": prompts}
+    table, columns = _tabulate({"machine": machine, "human": human}, others, scale)
+    return _finish(for_evaluation(table, columns, columns.features), table, columns, ids)
+
+
+def _finish(dataset: Dataset, table: Table, columns: Columns, ids: Any) -> Dataset:
+    if dataset.left_out:
+        # Leaving rows out would put the results out of step with the caller's arrays.
+        position = table.text(str(columns.id)).isin(dataset.ids).argmin()
+        raise InputError(
+            f"'{columns.score}' has no score at position {position} "
+            f"({len(table) - len(dataset):,} missing in all). Drop those rows from every argument."
+        )
+    return replace(dataset, source="arrays", id_name=None if ids is None else dataset.id_name)
+
+
+def _tabulate(needed: dict[str, Any], optional: dict[str, Any], scale: Any) -> tuple[Table, Columns]:
+    """One table of all the arguments, and the role of each of its columns."""
+    inputs, score = needed
+    given = needed | {argument: value for argument, value in optional.items() if value is not None}
+    frames = {argument: _frame(argument, value) for argument, value in given.items()}
+    index = _common_index(given, frames)
+    frames.setdefault("ids", pd.DataFrame({"id": index.to_flat_index().astype(str)}))
+    if "split" in frames and pd.api.types.is_bool_dtype(frames["split"].dtypes.iloc[0]):
+        frames["split"] = frames["split"].map(
+            lambda is_test: "test" if is_test else "train", na_action="ignore"
+        )
+    human = frames[score].iloc[:, 0]
+    if scale is None and isinstance(human.dtype, pd.CategoricalDtype) and human.cat.ordered:
+        scale = Scale.infer(human)
+
+    cells: dict[str, pd.Series] = {}
+    names: dict[str, list[str]] = {argument: [] for argument in _NAMES}
+    for argument, frame in frames.items():
+        for name, column in frame.reset_index(drop=True).items():
+            # One column may have two roles, as a score that is also a rating has.
+            while name in cells and not cells[name].equals(column):
+                name = f"{name}_{_NAMES[argument]}"
+            cells[name] = column
+            names[argument].append(name)
+    table = Table("the data", frame_cells(pd.DataFrame(cells, copy=False)), np.arange(len(index)), "position")
+    one = {argument: next(iter(found), None) for argument, found in names.items()}
+    return table, Columns(
+        score=one[score],
+        id=one["ids"],
+        group=one["groups"],
+        split=one["split"],
+        prompt=one["prompts"],
+        features=tuple(names[inputs]),
+        raters=tuple(names["raters"]),
+        subgroups=tuple(names["subgroups"]),
+        scale=None if scale is None else Scale.parse(scale),
+    )
+
+
+def _frame(argument: str, value: Any) -> pd.DataFrame:
+    if issparse(value):
+        check_size(argument, *value.shape)
+        value = value.toarray()
+    try:
+        if isinstance(value, Mapping):
+            parts = {f"{argument}['{key}']": part for key, part in value.items()}
+            _common_index(parts, {key: pd.DataFrame(part) for key, part in parts.items()})
+        frame = pd.DataFrame(value.to_pandas() if hasattr(value, "to_pandas") else value, copy=False)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        frame = pd.DataFrame()
+    if frame.empty or (frame.shape[1] > 1 and argument not in _WIDE):
+        shape = "a row" if argument in _WIDE else "one value"
+        raise InputError(
+            f"{argument} must hold {shape} for each response: an array, a list or a pandas object."
+        )
+    check_size(argument, *frame.shape)
+    stem = _NAMES[argument]
+    if isinstance(value, Mapping) or not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
+        names = [str(name) for name in frame.columns]
+    elif argument == "X":
+        names = [f"{stem}{position}" for position in frame.columns]  # as scikit-learn names them
+    else:
+        names = [stem] if frame.shape[1] == 1 else [f"{stem}{position + 1}" for position in frame.columns]
+    if (repeated := pd.Index(names).duplicated()).any():
+        raise InputError(
+            f"{argument} has several columns named {listing(np.array(names)[repeated])}. Rename them."
+        )
+    return frame.set_axis(names, axis=1)
+
+
+def _common_index(given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> pd.Index:
+    """The index that the pandas arguments share, or positions if there is none or it repeats a label."""
+    first, *_ = frames
+    rows = len(frames[first])
+    indexed = [name for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    for argument, frame in frames.items():
+        if len(frame) != rows:
+            raise InputError(
+                f"{first} has {rows:,} rows and {argument} has {len(frame):,}. Give each one row per response."
+            )
+        if argument in indexed and not frame.index.equals(frames[indexed[0]].index):
+            raise InputError(
+                f"{indexed[0]} and {argument} have different indexes, so their rows may not match. "
+                "Align them with .loc, or pass .to_numpy() to match rows by position."
+            )
+    return frames[indexed[0]].index if indexed and frames[indexed[0]].index.is_unique else pd.RangeIndex(rows)

@@ -1,0 +1,167 @@
+"""From tables to a checked `Dataset`. Files and arrays both come through here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.checks import check_features
+from scoremodels.data.columns import Columns
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.resolve import contributors, find_method, resolve
+from scoremodels.data.responses import Responses, read_responses
+from scoremodels.data.roles import BACKEND, choose_features
+from scoremodels.data.rows import Log, categories, counted
+from scoremodels.data.scale import Scale
+from scoremodels.data.scores import ALL_CEFR, infer_scale, is_continuous, relabel, spanning_scale
+from scoremodels.data.simulate import MARKER
+from scoremodels.data.table import Table
+from scoremodels.errors import InputError, listing
+
+
+def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None = None) -> Dataset:
+    """Features and scores from a table and perhaps a test table."""
+    log = Log()
+    responses = read_responses(tables, columns, ratings, log, evaluating=False)
+    if (is_test := responses.is_test) is not None and (is_test.all() or not is_test.any()):
+        raise InputError(
+            f"{tables[0].source} has no scored {'training' if is_test.all() else 'test'} rows. "
+            "Check the split, or leave it out to use folds."
+        )
+    names = choose_features(responses.tables[0], columns, list(responses.raters), log)
+    features = pd.concat([table.matrix(names) for table in responses.tables], ignore_index=True)
+    dataset = _dataset(responses, features, columns, _scale_for_fitting(responses, columns, log), log)
+    check_features(dataset, log)
+    return _with_log(dataset, log)
+
+
+def for_evaluation(
+    table: Table, columns: Columns, systems: Sequence[str], ratings: Table | None = None
+) -> Dataset:
+    """Systems' scores, in place of features, beside the human ones."""
+    log = Log()
+    responses = read_responses([table], columns, ratings, log, evaluating=True)
+    (table,) = responses.tables
+    named = {table.find(name) for name in systems if name in table}
+    human = {responses.score_name, *responses.raters}
+    if not (names := [name for name in table.match(systems) if name in named or name not in human]):
+        raise InputError(f"Name the columns of {table.source} that hold the systems' scores in --systems.")
+    machine = pd.DataFrame({name: _system_scores(table, name, responses.labels, log) for name in names})
+    scale = _scale_for_evaluation(responses, machine, columns, log)
+    if responses.labels is ALL_CEFR:
+        machine = machine.apply(lambda scores: relabel(scores.to_numpy(), scale))
+    return _with_log(_dataset(replace(responses, is_test=None), machine, columns, scale, log), log)
+
+
+def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> NDArray[np.float64]:
+    parsed = table.parse(name)
+    if labels and (parsed.words.any() or labels is ALL_CEFR):
+        values = labels.lookup(table.text(name))
+        if (wrong := np.isnan(values) & (parsed.words | np.isfinite(parsed.values))).any():
+            raise InputError(
+                f"{table.quote(int(wrong.argmax()), name)} is not on the scale {labels}. Correct it, or, if "
+                "the system gives numbers, declare --scale: its labels then count 1, 2, 3 and so on."
+            )
+    else:
+        values = table.numbers(name)
+    if np.isnan(values).all():
+        raise InputError(f"{table.source}, column '{name}' has no scores. Take it out of --systems.")
+    if missing := int(np.isnan(values).sum()):
+        log.warnings.append(f"'{name}' has no score for {counted(missing, 'response')}.")
+    return values
+
+
+def _scale_for_fitting(responses: Responses, columns: Columns, log: Log) -> Scale:
+    if columns.scale:
+        return Scale.parse(columns.scale)
+    training = np.ones(len(responses.ids), dtype=bool) if responses.is_test is None else ~responses.is_test
+    labelled = responses.labels is not None
+    given = responses.given(with_raters=labelled)
+    scale = infer_scale(given[training], labelled, responses.place)
+    unseen = np.isfinite(given) & np.isnan(scale.lookup(given.ravel()).reshape(given.shape))
+    if not labelled and responses.human is not None and unseen.any():
+        scores = listing(f"{score:g}" for score in np.unique(given[unseen]))
+        log.warnings.append(
+            f"{counted(unseen.sum(), 'test score')} ({scores}) off the training rows' scale {scale} "
+            "will be scored by value. Declare --scale to make them levels."
+        )
+    return scale
+
+
+def _scale_for_evaluation(responses: Responses, machine: pd.DataFrame, columns: Columns, log: Log) -> Scale:
+    if columns.scale:
+        return Scale.parse(columns.scale)
+    if responses.labels:
+        return infer_scale(np.hstack([responses.given(with_raters=True), machine]), True, responses.place)
+    given = responses.given(with_raters=False)
+    if not is_continuous(given):
+        return infer_scale(given, False, responses.place)
+    ratings = responses.raters.to_numpy(float)
+    if ratings.size and not is_continuous(ratings):
+        scale = infer_scale(ratings, False, responses.place)
+    else:
+        scale = spanning_scale(given[np.isfinite(given)])
+    log.notes.append(f"The human score is continuous. Where levels are needed, they are {scale}.")
+    return scale
+
+
+def _dataset(
+    responses: Responses, features: pd.DataFrame, columns: Columns, scale: Scale, log: Log
+) -> Dataset:
+    human, raters, first = responses.human, responses.raters, responses.tables[0]
+    if responses.labels is ALL_CEFR:
+        human = None if human is None else relabel(human, scale)
+        raters = pd.DataFrame({name: relabel(raters[name].to_numpy(), scale) for name in raters})
+    method: str | None
+    if human is None:
+        assert columns.resolve
+        human = resolve(raters, columns.resolve, scale, log)
+        sources, method = contributors(raters, columns.resolve), columns.resolve
+    elif responses.score_name in raters:
+        sources, method = (responses.score_name,), "first"
+    else:
+        sources, method = find_method(human, raters, scale)
+
+    def text(name: str) -> pd.Series:
+        return pd.concat([table.text(name) for table in responses.tables], ignore_index=True)
+
+    subgroups = {name: categories(text(name), log) for name in first.match(columns.subgroups)}
+    return Dataset(
+        features=features,
+        human=human,
+        scale=scale,
+        ids=responses.ids,
+        groups=responses.groups,
+        is_test=responses.is_test,
+        raters=raters if raters.shape[1] else None,
+        reference_raters=sources,
+        reference_method=method,
+        subgroups=pd.DataFrame(subgroups) if subgroups else None,
+        prompts=categories(text(columns.prompt), log) if columns.prompt else None,
+        score_name=responses.score_name,
+        id_name=first.find(columns.id) if columns.id else None,
+        group_name=first.find(columns.group) if columns.group else None,
+        source=first.source,
+        backend=None if BACKEND in features else backend_of(responses.tables),
+        simulated=MARKER in first and bool((first.text(MARKER) == "yes").any()),
+    )
+
+
+def backend_of(tables: Sequence[Table]) -> str | None:
+    """The acoustic back end that made the features, which must be the same throughout."""
+    found = sorted(
+        {name for table in tables if BACKEND in table for name in table.text(BACKEND).unique()} - {""}
+    )
+    if len(found) > 1:
+        raise InputError(
+            f"The features in {listing(table.source for table in tables)} come from different back ends "
+            f"({listing(found)}), and cannot be compared. Extract them all with one."
+        )
+    return found[0] if found else None
+
+
+def _with_log(dataset: Dataset, log: Log) -> Dataset:
+    notes, warnings = (tuple(dict.fromkeys(lines)) for lines in (log.notes, log.warnings))
+    return replace(dataset, left_out=log.left_out, notes=notes, warnings=warnings)

@@ -1,0 +1,125 @@
+"""Warnings about data that can be fitted, but perhaps should not be."""
+
+import re
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.rows import Log, counted
+from scoremodels.data.twins import twin_share
+from scoremodels.errors import listing
+
+_ID_WORDS = {"id", "index", "speaker", "candidate", "student", "subject", "participant", "spkitemid", "fold"}
+_RATING_WORDS = {"rater", "rating", "human", "judge", "annotator", "examiner"}
+
+
+def far_off(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Scores at either end that lie beyond a gap wider than the range of the rest."""
+    levels, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
+    if len(levels) < 3:
+        return np.zeros(len(scores), dtype=bool)
+    # The core is the middle 80% of the rows, and then every level within reach of it.
+    low, high = np.searchsorted(counts.cumsum() / counts.sum(), [0.1, 0.9])
+    step = np.quantile(np.diff(levels), 0.5, method="lower")
+    while True:
+        reach = max(levels[high] - levels[low], 5 * step)
+        wider = (
+            np.searchsorted(levels, levels[low] - reach),
+            np.searchsorted(levels, levels[high] + reach, "right") - 1,
+        )
+        if wider == (low, high):
+            return (scores < levels[low]) | (scores > levels[high])
+        low, high = wider
+
+
+def check_features(dataset: Dataset, log: Log) -> None:
+    """Count empty cells, and name the features that are useless or look like something else."""
+    features = dataset.features
+    empty = features.isna().to_numpy()
+    if empty.any():
+        log.notes.append(
+            f"{counted(empty.sum(), 'empty feature cell')} in {counted(empty.any(axis=1).sum(), 'row')} "
+            f"will be imputed from the training rows ({listing(features.columns[empty.any(axis=0)], 4)})."
+        )
+    if bare := int(empty.all(axis=1).sum()):
+        log.notes.append(f"{counted(bare, 'row')} with no feature at all will be kept and scored.")
+
+    training = slice(None) if dataset.is_test is None else ~dataset.is_test
+    human = dataset.human[training]
+    constant, copies, ids, ratings = [], [], [], []
+    first_with: dict[bytes, str] = {}
+    for name, column in zip(features.columns, features.to_numpy().T, strict=True):
+        values = column[training]
+        given = np.isfinite(values)
+        if not given.any() or np.ptp(values[given]) == 0:
+            constant.append(name)
+        elif (first := first_with.setdefault(blake2b(values.tobytes()).digest(), name)) != name:
+            copies.append(f"{name} (as {first})")
+        if _looks_like_id(name, values[given]):
+            ids.append(name)
+        elif _looks_like_rating(name, values[given], human[given], dataset):
+            ratings.append(name)
+    for names, fault, remedy in [
+        (ratings, "look like human ratings, and would flatter every model", "Use --raters or --ignore."),
+        (ids, "look like ids", "Use --id, --group or --ignore."),
+        (constant, "are constant or empty in the training rows", "They add nothing."),
+        (copies, "repeat another", "They add nothing."),
+    ]:
+        if names:
+            log.warnings.append(f"Features that {fault}: {listing(names, 20)}. {remedy}")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def _looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
+    if not len(values) or (values != np.floor(values)).any():
+        return False
+    if _ID_WORDS.intersection(_words(name)[-1:]):
+        return True
+    distinct = np.unique(values)
+    in_order = (np.diff(values) > 0).all()
+    return len(distinct) == len(values) >= 20 and bool(in_order or np.median(np.diff(distinct)) == 1)
+
+
+def _looks_like_rating(
+    name: str, values: NDArray[np.float64], human: NDArray[np.float64], dataset: Dataset
+) -> bool:
+    if len(values) < 3 or np.ptp(values) == 0 or np.ptp(human) == 0:
+        return False
+    correlation = np.corrcoef(values / np.abs(values).max(), human)[0, 1]
+    if abs(correlation) > 0.98 and len(values) >= 20:
+        return True
+    levels = dataset.scale.levels
+    if values.min() < levels[0] - 1 or values.max() > levels[-1] + 1 or name.startswith("f_"):
+        return False
+    if _RATING_WORDS.intersection(_words(name)) or re.fullmatch(
+        rf"{re.escape(dataset.score_name)}[_ .]?r?\d", name
+    ):
+        return True
+    on_scale = np.isin(values, levels).mean() > 0.95
+    return bool(on_scale and correlation > 0.3 and abs(values.mean() - human.mean()) < human.std())
+
+
+def leakage_warnings(
+    dataset: Dataset, train_rows: NDArray[np.intp], test_rows: NDArray[np.intp]
+) -> list[str]:
+    """Warn of a group, or of near-identical rows, on both sides of a split."""
+    warnings = []
+    groups = dataset.groups
+    if groups is not None and (shared := sorted(set(groups[train_rows]) & set(groups[test_rows]))):
+        warnings.append(
+            f"Training and test rows share {counted(len(shared), 'value')} of "
+            f"'{dataset.group_name or 'group'}' ({listing(shared, 5)}), which flatters every model. "
+            "Split by group, as --folds does."
+        )
+    if twins := twin_share(dataset.features.to_numpy(), train_rows, test_rows):
+        warnings.append(
+            f"About {twins.share:.0%} of the test rows have a near-identical training row (such as "
+            f"'{dataset.ids[twins.test_row]}' and '{dataset.ids[twins.train_row]}'), which flatters models "
+            "that can memorise. Remove the copies, or keep them together with --group."
+        )
+    return warnings

@@ -1,0 +1,123 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from scoremodels.data.formats.grid import HEAD_ROWS, NUMBER, Header, transpose
+from scoremodels.data.formats.text import BLOCK_SIZE, open_text
+from scoremodels.data.limits import check_size
+from scoremodels.data.table import Table
+from scoremodels.errors import InputError
+
+_SEPARATORS = "\t;,|"
+_ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
+
+
+def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
+    with open_text(path, encoding) as file:
+        lines = file.readlines(BLOCK_SIZE)
+        lines += islice(file, max(0, HEAD_ROWS - len(lines)))
+        stated = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE) if lines else None
+        if stated:
+            lines[0] = "\n"
+        separator = stated[1] if stated else max(_SEPARATORS, key=lambda sign: _fit(lines, sign))
+        head = list(islice(_records(lines, separator), HEAD_ROWS))
+        header = Header.find([_without_comment(row) for _, row in head], path.name, "line")
+        done = head[header.row][0]
+        lines = lines[done:] or file.readlines(BLOCK_SIZE)
+        while lines:
+            if columns := _regular_block(lines, separator, header):
+                yield header.table(columns, done + 1 + np.arange(len(lines)))
+                done += len(lines)
+            else:
+                table, done = _irregular_block(lines, file, separator, header, done)
+                yield table
+            lines = file.readlines(BLOCK_SIZE)
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of the line on which it ends. A runaway quote ends the series."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error:
+        return
+
+
+def _without_comment(row: list[str]) -> list[str]:
+    return [] if row and re.match(r"#+ \S", row[0]) else row
+
+
+def _fit(lines: list[str], separator: str) -> tuple[int, int]:
+    """How well a separator explains the first rows: the clean cells it yields, then the rows of one width."""
+    rows = [row for _, row in islice(_records(lines, separator), HEAD_ROWS) if len(row) > 1]
+    if not rows:
+        return 0, 0
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    cells = (cell for row in rows if len(row) == width for cell in row[:100])
+    return sum(not _ANY_SEPARATOR.search(cell) or bool(NUMBER.fullmatch(cell)) for cell in cells), count
+
+
+def _regular_block(lines: list[str], separator: str, header: Header) -> list[pa.ChunkedArray] | None:
+    """The columns, by Arrow's fast parser, if every line is one row and all are equally wide."""
+    text = "".join(lines)
+    width = max((len(row) for _, row in _records(lines[:1], separator)), default=0)
+    if lines[-1].count('"') % 2 or f'{separator} "' in text or not separator.isascii():
+        return None
+    check_size(header.source, 0, width)
+    names = [str(position) for position in range(max(width, max(header.names) + 1))]
+    content = text.encode()
+    try:
+        block = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return block.columns if len(block) == len(lines) else None
+
+
+def _irregular_block(
+    lines: list[str], rest: Iterable[str], separator: str, header: Header, done: int
+) -> tuple[Table, int]:
+    """Rows that are ragged or span lines, and the lines done. The last row may run on into `rest`."""
+    rows, starts, end = [], [], 0
+    # Only a quote that is never closed reads as far as the NUL.
+    for last, row in _records(chain(lines, rest, ["\n\0"]), separator):
+        if row and row[-1].endswith("\n\0"):
+            break
+        rows.append(row)
+        starts.append(done + end + 1)
+        end = last
+        if end >= len(lines):
+            break
+    if end < len(lines):
+        raise InputError(
+            f"{header.source}, line {done + end + 1} has a quote that is never closed, or a cell of over "
+            f"{csv.field_size_limit():,} characters. Close or remove the quote, or shorten the cell."
+        )
+    table = header.table(transpose(rows), np.array(starts))
+    short = table.lines[
+        np.isin(table.lines, np.array(starts)[np.array([*map(len, rows)]) <= max(header.names)])
+    ]
+    if len(short):
+        warning = (
+            f"{header.source}, line {short[0]} has fewer cells than the header. "
+            "The last cells of such rows are read as empty."
+        )
+        table = replace(table, warnings=(warning,))
+    return table, done + end

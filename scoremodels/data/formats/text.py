@@ -1,0 +1,59 @@
+"""Text files: their encoding, and their length before they are read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from charset_normalizer import from_bytes
+
+from scoremodels.errors import InputError
+
+BLOCK_SIZE = 1 << 23
+_SAMPLE_SIZE = 1 << 16
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    """Open a file past its byte-order mark, with any line ending read as a newline."""
+    remedy = "Save it as UTF-8, or name its encoding with --encoding."
+    if encoding is None:
+        matches = from_bytes(
+            _sample(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+        )
+        encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+    try:
+        file = path.open(encoding=encoding)
+    except LookupError:
+        raise InputError(f"There is no encoding '{encoding}'. Use a name such as cp1251 or gbk.") from None
+    try:
+        with file:
+            start = file.read(1024)
+            if "\0" in start:
+                raise InputError(f"{path.name} is not a table, or not {encoding} text. {remedy}")
+            file.seek(0)
+            file.read(start.startswith("\ufeff"))
+            yield file
+    except UnicodeError:
+        raise InputError(f"{path.name} is not {encoding} text throughout. {remedy}") from None
+
+
+def count_lines(path: Path, most: int) -> int:
+    """The number of lines, or some number above `most`, without holding the file."""
+    count = 0
+    with path.open("rb") as file:
+        while count <= most and (block := file.read(BLOCK_SIZE)):
+            count += block.count(b"\n")
+    return count
+
+
+def _sample(path: Path) -> bytes:
+    """The first block that is not plain ASCII, since only such a block tells encodings apart."""
+    with path.open("rb") as file:
+        while block := file.read(_SAMPLE_SIZE):
+            # End on a whole character. In UTF-16, which has zero bytes, the even size sees to that.
+            block += b"" if b"\0" in block else file.readline(BLOCK_SIZE)
+            if not block.isascii():
+                return block
+    return b"ascii"

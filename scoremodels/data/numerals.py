@@ -1,0 +1,105 @@
+"""Numbers as people write them, parsed to the nearest float, a column at a time."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_EMPTY = pa.array(
+    [
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "nan",
+        "-nan",
+        "null",
+        "none",
+        "<na>",
+        "#n/a",
+        "#null!",
+        "\\n",
+        ".",
+        "-",
+        "--",
+        "?",
+    ]
+)
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
+_GROUPED = r"^[+-]?[1-9]\d{0,2}(G\d{3})+(D\d*)?(e[+-]?\d+)?$"
+_DECIMAL = r"^[+-]?\d*D\d+(e[+-]?\d+)?$"
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_SPELLINGS = {
+    "\N{MINUS SIGN}": "-",
+    r"^(.*\d)\s?%$": r"\1e-2",
+    r"(\d)[ '\x{a0}\x{202f}\x{2019}](\d{3})": r"\1\2",
+    "^true$": "1",
+    "^false$": "0",
+}
+_OTHER = {".": ",", ",": "."}
+
+
+class Parsed(NamedTuple):
+    values: NDArray[np.float64]  # NaN where the cell is empty, a word or ambiguous
+    words: NDArray[np.bool_]  # filled, but not with a finite number
+    ambiguous: NDArray[np.bool_]  # like 1,234, with nothing to tell what the comma means
+
+
+def decimal_marks(cells: pa.ChunkedArray) -> frozenset[str]:
+    """The decimal marks that these cells prove: `0,5` and `1.234,5` prove the comma, and `1,234` nothing."""
+    telling = cells.filter(pc.invert(pc.match_substring_regex(cells, _EITHER_WAY)))
+    patterns = {mark: _with_mark(f"{_DECIMAL}|{_GROUPED}", mark) for mark in _OTHER}
+    return frozenset(mark for mark in patterns if _matches(telling, patterns[mark]).any())
+
+
+def parse_numbers(cells: pa.ChunkedArray, table_marks: frozenset[str]) -> Parsed:
+    """Read text or typed cells. A column that does not prove its own decimal mark takes the table's."""
+    none = np.zeros(len(cells), dtype=bool)
+    if not pa.types.is_string(cells.type) or "," not in table_marks:
+        with suppress(pa.ArrowInvalid):
+            # A cast that fails is slow, so the first cells go ahead.
+            pc.cast(cells[:20], pa.float64(), safe=False)
+            return _finite(_floats(cells), none, none)
+
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    text = pc.if_else(pc.is_in(text, _EMPTY), None, text)
+    if _matches(text, r"[^\d.,e+-]").any():
+        for pattern, replacement in _SPELLINGS.items():
+            text = pc.replace_substring_regex(text, pattern, replacement)
+    marks = decimal_marks(text[:200]) or decimal_marks(text) or table_marks
+    ambiguous = none
+    if marks == {","}:
+        text = pc.replace_substring(_ungroup(text, ","), ",", ".")
+    elif marks == {"."}:
+        text = _ungroup(text, ".")
+    else:
+        ambiguous = _matches(text, _EITHER_WAY) & _matches(text, ",")
+        text = pc.replace_substring(text, ",", ".")
+    plain = _matches(text, _PLAIN)
+    words = text.is_valid().to_numpy() & ~plain
+    return _finite(_floats(pc.if_else(pa.array(plain & ~ambiguous), text, None)), words, ambiguous)
+
+
+def _ungroup(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    grouped = _matches(text, _with_mark(_GROUPED, mark))
+    return pc.if_else(grouped, pc.replace_substring(text, _OTHER[mark], ""), text) if grouped.any() else text
+
+
+def _with_mark(pattern: str, mark: str) -> str:
+    return pattern.replace("D", f"[{mark}]").replace("G", f"[{_OTHER[mark]}]")
+
+
+def _matches(text: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
+
+
+def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    return pc.cast(cells, pa.float64(), safe=False).to_numpy()
+
+
+def _finite(values: NDArray[np.float64], words: NDArray[np.bool_], ambiguous: NDArray[np.bool_]) -> Parsed:
+    infinite = np.isinf(values)
+    return Parsed(np.where(infinite, np.nan, values), words | infinite, ambiguous)

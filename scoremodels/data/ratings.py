@@ -1,0 +1,145 @@
+"""A second table of ratings, wide or with one row per rating, joined by id."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.columns import Columns
+from scoremodels.data.limits import MAX_RATINGS, check_size
+from scoremodels.data.resolve import METHODS
+from scoremodels.data.rows import Log, counted, read_keys
+from scoremodels.data.scale import Scale
+from scoremodels.data.scores import ALL_CEFR, ScoreReader
+from scoremodels.data.table import Table, fold, is_unnamed
+from scoremodels.errors import InputError, listing, suggestion
+
+_RATER = r"(rater|judge|annotator|examiner|marker)([ _]?(id|name))?"
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    source: str
+    id_name: str
+    raters: pd.DataFrame  # indexed by id
+    reference: pd.Series | None  # the score, where this table has it
+    labels: Scale | None
+
+    def beside(self, raters: pd.DataFrame, table: Table) -> pd.DataFrame:
+        """A table's own ratings, followed by these."""
+        joined = self.raters.reindex(table.text(self.id_name)).reset_index(drop=True)
+        return pd.concat([raters.drop(columns=joined.columns, errors="ignore"), joined], axis=1)
+
+    def score(self, table: Table) -> NDArray[np.float64]:
+        assert self.reference is not None
+        return self.reference.reindex(table.text(self.id_name)).to_numpy(float)
+
+    def report_unmatched(self, whole: Sequence[Table], chosen: Sequence[Table], log: Log) -> None:
+        """List the chosen responses without a rating, and the ratings of no response at all."""
+        known, wanted = (
+            pd.Index(pd.concat([table.text(self.id_name) for table in tables])).unique()
+            for tables in (whole, chosen)
+        )
+        rated = self.raters.index
+        unrated, unknown = wanted[~wanted.isin(rated)], rated[~rated.isin(known)]
+        if len(unrated) == len(wanted):
+            raise InputError(
+                f"No id of {self.source} ({listing(rated, 3)}) is that of a response ({listing(wanted, 3)}). "
+                "Ids are compared as typed: look for leading zeros that a spreadsheet dropped."
+            )
+        for ids, verb, noun in [(unrated, "has no rating for", "id"), (unknown, "rates", "unknown id")]:
+            if len(ids):
+                log.warnings.append(f"{self.source} {verb} {counted(len(ids), noun)}: {listing(ids, 50)}.")
+
+    def check_distinct(self, ids: NDArray[np.object_]) -> None:
+        if (repeated := pd.Index(ids).duplicated()).any():
+            raise InputError(
+                f"A training row and a test row both have the id '{ids[repeated][0]}', so {self.source} "
+                "cannot be joined. Give every response its own id."
+            )
+
+
+def read_ratings(
+    table: Table, columns: Columns, responses: Table, reader: ScoreReader, needs_score: bool
+) -> Ratings:
+    """A table that repeats an id has one row per rating."""
+    assert columns.id
+    ids = pd.Index(read_keys(table, columns.id))
+    names = _rating_columns(table, columns, responses, reader.declared, is_long=not ids.is_unique)
+    labels = reader.labels(table, names)
+    raters = pd.DataFrame({name: reader.read(table, name, labels) for name in names}, ids)
+    if not ids.is_unique:
+        raters = _widen(table, raters, columns)
+    reader.log.notes.append(f"Ratings from {table.source}: {listing(raters.columns)}.")
+
+    reference = None
+    if needs_score and (name := columns.score):
+        if ids.is_unique and name in table:
+            reference = pd.Series(reader.read(table, name, labels, strict=True), ids)
+        elif name in raters:
+            reference = raters[name]
+        else:
+            raise InputError(
+                f"{responses.source} has no column '{name}'. {suggestion(name, [*responses.names, *raters])} "
+                f"Or build the score from {table.source} with --resolve and one of {listing(METHODS)}."
+            )
+    return Ratings(table.source, columns.id, raters, reference, labels)
+
+
+def _rating_columns(
+    table: Table, columns: Columns, responses: Table, scale: Scale | None, is_long: bool
+) -> list[str]:
+    """Those that the options name, or else the columns of scores that the responses' table lacks."""
+    if named := table.match(pattern for pattern in columns.raters if table.selects(pattern)):
+        return named
+    for name in (columns.score, "rating", "score") if is_long else ():
+        if name and name in table:
+            return [table.find(name)]
+    labels = scale if scale and scale.labels else ALL_CEFR
+    found = [
+        name
+        for name in table.names
+        if not (name in responses or is_unnamed(name) or re.fullmatch(_RATER, fold(name)))
+        and (
+            np.isfinite(table.parse(name).values).any()
+            or np.isfinite(labels.lookup(table.text(name).unique())).any()
+        )
+    ]
+    # A final score beside the ratings is not one more rating, but a single column is all there is.
+    found = [name for name in found if fold(name) != fold(columns.score or "")] or found
+    if not found:
+        raise InputError(f"Cannot tell which columns of {table.source} hold ratings. Name them in --raters.")
+    return found
+
+
+def _widen(table: Table, values: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    long = pd.DataFrame({"id": values.index, "value": values.iloc[:, 0].to_numpy()})
+    turn = long.groupby("id").cumcount() + 1
+    busiest = table.quote(int(turn.argmax()), str(columns.id))
+    if values.shape[1] > 1:
+        raise InputError(
+            f"{busiest} is repeated, as in a table with one row per rating, but {listing(values.columns)} "
+            "all hold ratings. Give each id a single row, or name one column in --raters."
+        )
+    if turn.max() > MAX_RATINGS:
+        raise InputError(
+            f"{busiest} has {turn.max():,} ratings and the limit is {MAX_RATINGS}. "
+            "Check that --id names the response."
+        )
+    check_size(table.source, long["id"].nunique(), turn.max())
+    long["column"] = "rating_" + turn.astype(str)
+    if rater := next((name for name in table.names if re.fullmatch(_RATER, fold(name))), None):
+        long["rater"] = read_keys(table, rater)
+        if (twice := long.duplicated(["id", "rater"])).any():
+            raise InputError(
+                f"{table.quote(int(twice.argmax()), rater)} has already rated '{long['id'][twice].iloc[0]}'. "
+                "Keep one rating of a response by each rater."
+            )
+        # One panel throughout keeps its names, unless the method depends on who rated first.
+        if long["rater"].nunique() == turn.max() and columns.resolve not in {"first", "adjudicated"}:
+            long["column"] = long["rater"]
+    wide = long.pivot(index="id", columns="column", values="value")[long["column"].unique()]
+    return wide.rename_axis(index=None, columns=None)

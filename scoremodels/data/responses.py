@@ -1,0 +1,170 @@
+"""The responses that count: those that meet `--where`, are scorable, and have a score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.columns import Columns
+from scoremodels.data.ratings import Ratings, read_ratings
+from scoremodels.data.resolve import METHODS
+from scoremodels.data.rows import Log, read_ids, read_keys, read_split, where
+from scoremodels.data.scale import Scale
+from scoremodels.data.scores import ScoreReader
+from scoremodels.data.table import Table
+from scoremodels.errors import InputError, listing, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """The kept rows of each table; the arrays run through the tables in turn."""
+
+    tables: list[Table]
+    ids: NDArray[np.object_]
+    groups: NDArray[np.object_] | None
+    is_test: NDArray[np.bool_] | None
+    score_name: str
+    human: NDArray[np.float64] | None  # None while it is still to be resolved from `raters`
+    raters: pd.DataFrame
+    labels: Scale | None  # the labelled scale that the values are on
+
+    @property
+    def place(self) -> str:
+        return f"{self.tables[0].source}, column '{self.score_name}'"
+
+    def given(self, with_raters: bool) -> NDArray[np.float64]:
+        """The scores that people gave, a row per response."""
+        if self.human is None:
+            return self.raters.to_numpy(float)
+        return np.column_stack([self.human, self.raters.to_numpy(float)] if with_raters else [self.human])
+
+
+def read_responses(
+    tables: Sequence[Table], columns: Columns, rating_table: Table | None, log: Log, evaluating: bool
+) -> Responses:
+    """Read a table and perhaps its test table. An evaluation keeps the test rows alone."""
+    _check_options(columns, rating_table)
+    log.warnings += [warning for table in [*tables, rating_table] if table for warning in table.warnings]
+    chosen = [where(table, columns.where, log) for table in tables]
+    if evaluating and columns.split:
+        chosen = [_test_rows(chosen[0], columns.split, log)]
+    reader = ScoreReader(Scale.parse(columns.scale) if columns.scale else None, columns.exclude, log)
+    sources = _Sources.find(chosen[0], columns, rating_table, reader)
+    if sources.ratings:
+        sources.ratings.report_unmatched(tables, chosen, log)
+
+    kept, human, raters = zip(*(sources.read(table, strict=not evaluating) for table in chosen), strict=True)
+    sides = [
+        read_split(table, columns.split) if columns.split else np.full(len(table), position > 0)
+        for position, table in enumerate(kept)
+    ]
+    if columns.id:
+        ids = np.concatenate(
+            [read_ids(table, columns.id, side) for table, side in zip(kept, sides, strict=True)]
+        )
+    else:
+        ids = _row_numbers(tables, kept)
+    if sources.ratings:
+        sources.ratings.check_distinct(ids)
+    return Responses(
+        tables=list(kept),
+        ids=ids,
+        groups=np.concatenate([read_keys(table, columns.group) for table in kept]) if columns.group else None,
+        is_test=np.concatenate(sides) if columns.split or len(tables) > 1 else None,
+        score_name=sources.score or columns.score or "score",
+        human=None if columns.resolve else np.concatenate(human),
+        raters=pd.concat(raters, ignore_index=True),
+        labels=sources.labels,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Sources:
+    """Where the human scores are: in the responses' own columns, in a table of ratings, or in both."""
+
+    score: str | None
+    raters: list[str]
+    ratings: Ratings | None
+    labels: Scale | None
+    reader: ScoreReader
+
+    @classmethod
+    def find(
+        cls, table: Table, columns: Columns, rating_table: Table | None, reader: ScoreReader
+    ) -> "_Sources":
+        raters = table.match(
+            name for name in columns.raters if not (rating_table and rating_table.selects(name))
+        )
+        score = None
+        if columns.score and not columns.resolve and (columns.score in table or not rating_table):
+            score = table.find(columns.score)
+        elif columns.score and columns.score in table and table.find(columns.score) not in raters:
+            reader.log.notes.append(f"Column '{columns.score}' is not used, since the score is resolved.")
+        labels = reader.labels(table, [score] if score else raters)
+        if not rating_table:
+            return cls(score, raters, None, labels, reader)
+        ratings = read_ratings(
+            rating_table, columns, table, reader, needs_score=not (score or columns.resolve)
+        )
+        if (score or raters) and labels != ratings.labels:
+            raise InputError(
+                f"One of {table.source} and {ratings.source} has labels for scores, and the other numbers. "
+                "Write both the same way."
+            )
+        return cls(score, raters, ratings, ratings.labels, reader)
+
+    def read(self, table: Table, strict: bool) -> tuple[Table, NDArray[np.float64], pd.DataFrame]:
+        """The scored rows of a table, with their scores and ratings."""
+        log = self.reader.log
+        own = {name: self.reader.read(table, name, self.labels) for name in self.raters}
+        raters = pd.DataFrame(own, pd.RangeIndex(len(table)))
+        if self.ratings:
+            raters = self.ratings.beside(raters, table)
+        if self.score:
+            human = self.reader.read(table, self.score, self.labels, strict)
+        elif self.ratings and self.ratings.reference is not None:
+            human = self.ratings.score(table)
+        else:
+            human = raters.max(axis=1).to_numpy()  # tells only which rows can be resolved
+        scored = np.isfinite(human)
+        unexplained = ~scored
+        for code, rows in self.reader.excluded(table, self.score).items() if self.score else ():
+            log.leave_out(f"scored {code}", rows & unexplained)
+            unexplained &= ~rows
+        log.leave_out("no score", unexplained)
+        if not scored.any():
+            causes = listing(f"{cause}: {rows:,}" for cause, rows in log.left_out.items())
+            raise InputError(f"{table.source} has no scored row ({causes}). Check --score and --exclude.")
+        return table.keep(scored), human[scored], raters[scored]
+
+
+def _row_numbers(whole: Sequence[Table], kept: Sequence[Table]) -> NDArray[np.object_]:
+    """Numbers from 1 that count the rows left out too, and run on through a test table."""
+    starts = np.cumsum([1, *map(len, whole)])
+    numbers = [starts[at] + np.searchsorted(whole[at].lines, table.lines) for at, table in enumerate(kept)]
+    return np.concatenate(numbers).astype(str).astype(object)
+
+
+def _test_rows(table: Table, split: str, log: Log) -> Table:
+    is_test = read_split(table, split)
+    if not is_test.any():
+        raise InputError(
+            f"{table.source} has no test rows in column '{split}'. Leave out --split to use all."
+        )
+    log.leave_out("training rows", ~is_test)
+    return table.keep(is_test)
+
+
+def _check_options(columns: Columns, rating_table: Table | None) -> None:
+    if columns.split and columns.test:
+        raise InputError("--split and --test each name the test rows. Give one of them.")
+    if rating_table and not columns.id:
+        raise InputError("--ratings is joined by id. Name the column that both tables have in --id.")
+    if columns.resolve and columns.resolve not in METHODS:
+        raise InputError(f"There is no --resolve '{columns.resolve}'. {suggestion(columns.resolve, METHODS)}")
+    if columns.resolve and not (columns.raters or rating_table):
+        raise InputError("--resolve builds the score from ratings. Name them in --raters or --ratings.")
+    if not (columns.score or columns.resolve):
+        raise InputError("Name the human score in --score, or build it from ratings with --resolve.")

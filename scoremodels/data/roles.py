@@ -1,0 +1,55 @@
+"""Which columns are features."""
+
+import numpy as np
+
+from scoremodels.data.columns import Columns
+from scoremodels.data.rows import Log
+from scoremodels.data.simulate import MARKER
+from scoremodels.data.table import Table, fold, is_unnamed
+from scoremodels.errors import InputError, listing
+
+BACKEND = "backend"
+
+
+def choose_features(table: Table, columns: Columns, raters: list[str], log: Log) -> list[str]:
+    """Those named, else the `f_*` columns, else the numeric columns; never one that has another role."""
+    single = [columns.id, columns.group, columns.split, columns.prompt]
+    scores = [table.find(name) for name in [columns.score, *raters] if name and name in table]
+    taken = {*scores, *(table.find(name) for name in single if name), *table.match(columns.subgroups)}
+    ignored = set(table.match(columns.ignore))
+
+    if columns.features:
+        named = {table.find(name) for name in columns.features if name in table}
+        if leaked := sorted(named.intersection(scores)):
+            raise InputError(f"{listing(leaked)} holds human scores. Take it out of --features.")
+        free = [name for name in table.match(columns.features) if name in named or name not in taken]
+        chosen = [name for name in free if name not in ignored]
+    else:
+        free = [name for name in dict.fromkeys(table.names) if name not in taken and name not in ignored]
+        chosen = [name for name in free if fold(name).startswith("f_")] or _numeric(table, free, log)
+    if not chosen:
+        raise InputError(
+            f"{table.source} has no numeric column left to use as a feature. "
+            "Name the features in --features, or check --ignore."
+        )
+    return chosen
+
+
+def _numeric(table: Table, names: list[str], log: Log) -> list[str]:
+    numeric: list[str] = []
+    others: list[str] = []
+    for name in names:
+        if name not in {MARKER, BACKEND}:
+            (numeric if not is_unnamed(name) and _mostly_numbers(table, name) else others).append(name)
+    if others:
+        log.notes.append(f"Not used as features, being text, empty or unnamed: {listing(others, 20)}.")
+    return numeric
+
+
+def _mostly_numbers(table: Table, name: str) -> bool:
+    """A stray word, or one code however often it comes, does not make a column text."""
+    parsed = table.parse(name)
+    numbers = (np.isfinite(parsed.values) | parsed.ambiguous).sum()
+    if not numbers or not parsed.words.any():
+        return bool(numbers)
+    return numbers >= max(table.text(name)[parsed.words].nunique(), parsed.words.sum() / 10)

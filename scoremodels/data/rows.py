@@ -1,0 +1,114 @@
+"""Which rows count, and the text that identifies and groups them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.table import Table, fold
+from scoremodels.errors import InputError, listing, suggestion
+
+BLANK = "(blank)"
+_IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+
+
+@dataclass
+class Log:
+    """What loading did to the data, and what may be wrong with it."""
+
+    left_out: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def leave_out(self, cause: str, rows: NDArray[np.bool_]) -> None:
+        if rows.any():
+            self.left_out[cause] = self.left_out.get(cause, 0) + int(rows.sum())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def folded(text: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(text)
+    return pd.Series(np.array([fold(cell) for cell in distinct], dtype=object)[codes], dtype=object)
+
+
+def where(table: Table, conditions: Sequence[str], log: Log) -> Table:
+    """The rows that meet every `COL=VALUE` and `COL!=VALUE`. Values for one column are alternatives."""
+    wanted = defaultdict(list)
+    for condition in conditions:
+        name, sign, value = condition.partition("=")
+        if not sign:
+            raise InputError(f"Cannot read --where {condition}. Write COLUMN=VALUE or COLUMN!=VALUE.")
+        wanted[table.find(name.removesuffix("!")), "!=" if name.endswith("!") else "="].append(value)
+    kept = np.ones(len(table), dtype=bool)
+    for (name, sign), values in wanted.items():
+        equal = np.zeros(len(table), dtype=bool)
+        for value in values:
+            equal |= (rows := _equal(table, name, value))
+            if not rows.any():
+                choices = suggestion(value, table.text(name).unique())
+                log.warnings.append(f"No row of {table.source} has '{value}' in column '{name}'. {choices}")
+        if sign == "=" and not equal.any():
+            raise InputError(log.warnings[-1])
+        met = equal if sign == "=" else ~equal
+        log.leave_out(f"outside --where {name}{sign}{','.join(values)}", kept & ~met)
+        kept &= met
+    if not kept.any():
+        raise InputError(f"No row of {table.source} meets --where {listing(conditions)}. Loosen it.")
+    return table.keep(kept)
+
+
+def _equal(table: Table, name: str, value: str) -> NDArray[np.bool_]:
+    as_typed = (folded(table.text(name)) == fold(value)).to_numpy()
+    return as_typed if as_typed.any() else table.parse(name).values == pd.to_numeric(value, errors="coerce")
+
+
+def read_split(table: Table, name: str) -> NDArray[np.bool_]:
+    """Whether each row is a test row."""
+    sides = folded(table.text(name)).map(_IS_TEST)
+    if sides.isna().any():
+        row = int(sides.isna().argmax())
+        raise InputError(
+            f"{table.quote(row, name)} is neither train nor test. Correct it, or leave such rows out with "
+            f"--where '{name}!={table.text(name)[row]}'."
+        )
+    return sides.to_numpy(bool)
+
+
+def read_keys(table: Table, name: str) -> NDArray[np.object_]:
+    """Ids or groups, which every row must have."""
+    text = table.text(name)
+    if (empty := (text == "").to_numpy(bool)).any():
+        raise InputError(
+            f"{table.place(int(empty.argmax()), name)} is empty ({counted(empty.sum(), 'row')} in all). "
+            f"Fill it in, or leave such rows out with --where '{name}!='."
+        )
+    return text.to_numpy(object)
+
+
+def read_ids(table: Table, name: str, is_test: NDArray[np.bool_]) -> NDArray[np.object_]:
+    """Ids, which may not repeat on one side of a split."""
+    ids = read_keys(table, name)
+    if (repeated := pd.DataFrame({"id": ids, "side": is_test}).duplicated().to_numpy()).any():
+        row = int(repeated.argmax())
+        first = table.lines[((ids == ids[row]) & (is_test == is_test[row])).argmax()]
+        raise InputError(
+            f"{table.quote(row, name)} is also the id of {table.unit} {first}. Give each response one row "
+            "and its own id; a speaker's id goes in --group, and a table with a row per rating in --ratings."
+        )
+    return ids
+
+
+def categories(text: pd.Series, log: Log) -> NDArray[np.object_]:
+    """Subgroups or prompts. Spellings that differ only in case or spaces take the commonest."""
+    spellings = text.value_counts().index
+    commonest = {fold(spelling): spelling or BLANK for spelling in reversed(spellings)}
+    merged = {spelling: commonest[fold(spelling)] for spelling in spellings}
+    if changes := [f"'{old}' as '{new}'" for old, new in merged.items() if old and old != new]:
+        log.notes.append(f"Column '{text.name}': read {listing(changes)}.")
+    return text.map(merged).to_numpy(object)

@@ -1,0 +1,139 @@
+"""Human scores: from cells to values, and from values to a scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.checks import far_off
+from scoremodels.data.numerals import Parsed
+from scoremodels.data.rows import Log, counted, folded
+from scoremodels.data.scale import CEFR, Scale
+from scoremodels.data.table import Table, fold
+from scoremodels.errors import InputError, listing
+
+# Holds CEFR labels until it is known which of them are in use.
+ALL_CEFR = Scale(CEFR)
+_FEW_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class ScoreReader:
+    """Reads columns of scores on a declared scale, or else as numbers or CEFR labels."""
+
+    declared: Scale | None
+    exclude: Sequence[str]
+    log: Log
+
+    def excluded(self, table: Table, name: str) -> dict[str, NDArray[np.bool_]]:
+        """The rows that hold each non-scorable code."""
+        if not self.exclude:
+            return {}
+        text, values = folded(table.text(name)), table.parse(name).values
+        return {
+            code: (text == fold(code)).to_numpy() | (values == pd.to_numeric(code, errors="coerce"))
+            for code in self.exclude
+        }
+
+    def labels(self, table: Table, names: Sequence[str]) -> Scale | None:
+        """The labelled scale that these columns are on, or None if they hold numbers."""
+        if self.declared:
+            return self.declared if self.declared.labels else None
+        for name in names:
+            parsed = self._parse(table, name)
+            if np.isfinite(parsed.values).any() or parsed.ambiguous.any():
+                return None
+            if words := sorted(table.text(name)[parsed.words].unique()):
+                if np.isnan(ALL_CEFR.lookup(words)).all():
+                    raise InputError(
+                        f"{table.source}, column '{name}': the order of {listing(words)} is unknown. "
+                        "Declare the scale from lowest to highest, as in --scale low,middle,high."
+                    )
+                return ALL_CEFR
+        return None
+
+    def read(
+        self, table: Table, name: str, labels: Scale | None, strict: bool = False
+    ) -> NDArray[np.float64]:
+        """Values, NaN where empty or excluded. Numbers may lie between declared levels unless `strict`."""
+        parsed = self._parse(table, name)
+        if labels:
+            text = table.text(name)
+            values = np.where(self._coded(table, name), np.nan, labels.lookup(text))
+            filled = parsed.words | parsed.ambiguous | np.isfinite(parsed.values)
+            self._refuse(table, name, filled & np.isnan(values), f"is not on the scale {labels}")
+            return values
+        table.check(name, parsed._replace(words=np.zeros(len(table), dtype=bool)), "")
+        self._refuse(table, name, parsed.words, "is not a number")
+        values = parsed.values
+        if scale := self.declared:
+            levels = scale.lookup(values)
+            beyond = (values < scale.levels[0]) | (values > scale.levels[-1])
+            wrong = np.isnan(levels) & (np.isfinite(values) if strict else beyond)
+            self._refuse(table, name, wrong, f"is not on the scale {scale}")
+            return np.where(np.isnan(levels), values, levels)
+        if (far := far_off(values)).any():
+            self.log.warnings.append(
+                f"{table.quote(int(far.argmax()), name)} is far from the other scores "
+                f"({counted(far.sum(), 'such row')}). Correct it, or name it in --exclude if it is a code."
+            )
+        return values
+
+    def _coded(self, table: Table, name: str) -> NDArray[np.bool_]:
+        return np.any([np.zeros(len(table), dtype=bool), *self.excluded(table, name).values()], axis=0)
+
+    def _parse(self, table: Table, name: str) -> Parsed:
+        parsed, coded = table.parse(name), self._coded(table, name)
+        return Parsed(
+            np.where(coded, np.nan, parsed.values), parsed.words & ~coded, parsed.ambiguous & ~coded
+        )
+
+    def _refuse(self, table: Table, name: str, wrong: NDArray[np.bool_], cause: str) -> None:
+        if wrong.any():
+            codes = ",".join([*self.exclude, *(cell[:20] for cell in table.text(name)[wrong].unique()[:5])])
+            raise InputError(
+                f"{table.quote(int(wrong.argmax()), name)} {cause} ({counted(wrong.sum(), 'such row')}). "
+                f"Correct it or --scale; if it marks a response as not scorable, add --exclude {codes}."
+            )
+
+
+def infer_scale(values: NDArray[np.float64], labelled: bool, place: str) -> Scale:
+    """The levels in use. With `labelled`, the values are on `ALL_CEFR`."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) == 1:
+        only = ALL_CEFR.decode(distinct)[0] if labelled else f"{distinct[0]:g}"
+        raise InputError(f"{place}: every score is {only}. Check --score, or use rows with more levels.")
+    try:
+        return Scale.infer(ALL_CEFR.decode(distinct) if labelled else distinct)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def is_continuous(values: NDArray[np.float64]) -> bool:
+    """Whether scores are averages or measures, not levels that a rater could give."""
+    distinct = np.unique(values[np.isfinite(values)].round(9))
+    if (distinct % 0.5 == 0).all():
+        return len(distinct) > 201
+    return len(distinct) > min(_FEW_LEVELS, len(values) / 4)
+
+
+def spanning_scale(values: NDArray[np.float64]) -> Scale:
+    """Whole numbers across continuous scores, or tens or hundreds if there would be too many."""
+    step = 10 ** max(0, int(np.ceil(np.log10(np.ptp(values) / 200))))
+    return Scale(step * np.arange(np.floor(values.min() / step), np.ceil(values.max() / step) + 1))
+
+
+def relabel(values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:
+    """Values on `ALL_CEFR` as values on the inferred scale, which must hold them all."""
+    given = np.isfinite(values)
+    result = np.where(given, scale.lookup(CEFR)[ALL_CEFR.nearest(values)], np.nan)
+    if (unseen := given & np.isnan(result)).any():
+        missing = set(ALL_CEFR.decode(values[unseen]))
+        whole = ",".join(label for label in CEFR if label in missing or label in scale.names)
+        raise InputError(
+            f"Only test rows have the score {listing(sorted(missing))}, so it has no place on the training "
+            f"rows' scale. Declare the scale, as in --scale {whole}."
+        )
+    return result
