@@ -141,7 +141,7 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
     if frame.empty or (frame.shape[1] > 1 and argument not in _WIDE):
         shape = "a row" if argument in _WIDE else "one value"
         raise InputError(
-            f"{argument} must hold {shape} for each response: an array, a list or a pandas object."
+            f"{argument} must hold {shape} for each response, in an array, list or pandas object."
         )
     check_size(argument, *frame.shape)
     stem = _NAMES[argument]
@@ -166,7 +166,7 @@ def _common_index(given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> pd.
     for argument, frame in frames.items():
         if len(frame) != rows:
             raise InputError(
-                f"{first} has {rows:,} rows and {argument} has {len(frame):,}. Give each one row per response."
+                f"{first} has {rows:,} rows and {argument} has {len(frame):,}. Give each a row per response."
             )
         if argument in indexed and not frame.index.equals(frames[indexed[0]].index):
             raise InputError(

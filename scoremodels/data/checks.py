@@ -34,6 +34,12 @@ def far_off(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         low, high = wider
 
 
+def off_step(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The odd score among whole and half points, such as a slip of the finger or a row of averages."""
+    odd = np.isfinite(scores) & (scores.round(9) % 0.5 != 0)
+    return odd & (odd.sum() <= min(3, np.isfinite(scores).sum() / 10))
+
+
 def check_features(dataset: Dataset, log: Log) -> None:
     """Count empty cells, and name the features that are useless or look like something else."""
     features = dataset.features
@@ -118,7 +124,7 @@ def leakage_warnings(
         )
     if twins := twin_share(dataset.features.to_numpy(), train_rows, test_rows):
         warnings.append(
-            f"About {twins.share:.0%} of the test rows have a near-identical training row (such as "
+            f"At least {twins.share:.0%} of the test rows have a near-identical training row (such as "
             f"'{dataset.ids[twins.test_row]}' and '{dataset.ids[twins.train_row]}'), which flatters models "
             "that can memorise. Remove the copies, or keep them together with --group."
         )

@@ -8,34 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_EMPTY = pa.array(
-    [
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "<na>",
-        "#n/a",
-        "#null!",
-        "\\n",
-        ".",
-        "-",
-        "--",
-        "?",
-    ]
-)
+_EMPTY = r"^(|n/?a|n\.a\.|-?nan|null|none|<na>|#n/a|#null!|\\n|\.|--?|\?)$"
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(G\d{3})+(D\d*)?(e[+-]?\d+)?$"
-_DECIMAL = r"^[+-]?\d*D\d+(e[+-]?\d+)?$"
+_DECIMAL = r"^[+-]?(0|[1-9]\d*)?D\d+(e[+-]?\d+)?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPELLINGS = {
     "\N{MINUS SIGN}": "-",
     r"^(.*\d)\s?%$": r"\1e-2",
-    r"(\d)[ '\x{a0}\x{202f}\x{2019}](\d{3})": r"\1\2",
+    r"\b[ '\x{a0}\x{202f}\x{2019}](\d{3})\b": r"\1",
     "^true$": "1",
     "^false$": "0",
 }
@@ -65,7 +46,7 @@ def parse_numbers(cells: pa.ChunkedArray, table_marks: frozenset[str]) -> Parsed
             return _finite(_floats(cells), none, none)
 
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    text = pc.if_else(pc.is_in(text, _EMPTY), None, text)
+    text = pc.if_else(pc.match_substring_regex(text, _EMPTY), None, text)
     if _matches(text, r"[^\d.,e+-]").any():
         for pattern, replacement in _SPELLINGS.items():
             text = pc.replace_substring_regex(text, pattern, replacement)

@@ -1,5 +1,6 @@
 """The responses that count: those that meet `--where`, are scorable, and have a score."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 from scoremodels.data.columns import Columns
 from scoremodels.data.ratings import Ratings, read_ratings
 from scoremodels.data.resolve import METHODS
-from scoremodels.data.rows import Log, read_ids, read_keys, read_split, where
+from scoremodels.data.rows import Log, read_groups, read_ids, read_split, where
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ScoreReader
-from scoremodels.data.table import Table
+from scoremodels.data.table import Table, fold
 from scoremodels.errors import InputError, listing, suggestion
+
+_TOTALS = r"(grand )?(totals?|sum|mean|average):?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,11 @@ def read_responses(
     """Read a table and perhaps its test table. An evaluation keeps the test rows alone."""
     _check_options(columns, rating_table)
     log.warnings += [warning for table in [*tables, rating_table] if table for warning in table.warnings]
+    for table in tables:
+        if re.fullmatch(_TOTALS, fold(str(table.cells[0][-1]))):
+            log.warnings.append(
+                f"{table.place(len(table) - 1)} looks like a row of totals. If so, remove it."
+            )
     chosen = [where(table, columns.where, log) for table in tables]
     if evaluating and columns.split:
         chosen = [_test_rows(chosen[0], columns.split, log)]
@@ -71,7 +79,9 @@ def read_responses(
     return Responses(
         tables=list(kept),
         ids=ids,
-        groups=np.concatenate([read_keys(table, columns.group) for table in kept]) if columns.group else None,
+        groups=np.concatenate([read_groups(table, columns.group) for table in kept])
+        if columns.group
+        else None,
         is_test=np.concatenate(sides) if columns.split or len(tables) > 1 else None,
         score_name=sources.score or columns.score or "score",
         human=None if columns.resolve else np.concatenate(human),

@@ -1,5 +1,7 @@
 """Which rows count, and the text that identifies and groups them."""
 
+import shlex
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -75,7 +77,7 @@ def read_split(table: Table, name: str) -> NDArray[np.bool_]:
         row = int(sides.isna().argmax())
         raise InputError(
             f"{table.quote(row, name)} is neither train nor test. Correct it, or leave such rows out with "
-            f"--where '{name}!={table.text(name)[row]}'."
+            f"--where {shlex.quote(f'{name}!={table.text(name)[row]}')}."
         )
     return sides.to_numpy(bool)
 
@@ -86,9 +88,15 @@ def read_keys(table: Table, name: str) -> NDArray[np.object_]:
     if (empty := (text == "").to_numpy(bool)).any():
         raise InputError(
             f"{table.place(int(empty.argmax()), name)} is empty ({counted(empty.sum(), 'row')} in all). "
-            f"Fill it in, or leave such rows out with --where '{name}!='."
+            f"Fill it in, or leave such rows out with --where {shlex.quote(f'{name}!=')}."
         )
     return text.to_numpy(object)
+
+
+def read_groups(table: Table, name: str) -> NDArray[np.object_]:
+    """Groups as typed, but for the two ways in which Unicode stores an accent."""
+    codes, distinct = pd.factorize(read_keys(table, name))
+    return np.array([unicodedata.normalize("NFC", group) for group in distinct], dtype=object)[codes]
 
 
 def read_ids(table: Table, name: str, is_test: NDArray[np.bool_]) -> NDArray[np.object_]:

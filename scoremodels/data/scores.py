@@ -1,5 +1,6 @@
 """Human scores: from cells to values, and from values to a scale."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.checks import far_off
+from scoremodels.data.checks import far_off, off_step
 from scoremodels.data.numerals import Parsed
 from scoremodels.data.rows import Log, counted, folded
 from scoremodels.data.scale import CEFR, Scale
@@ -74,11 +75,12 @@ class ScoreReader:
             wrong = np.isnan(levels) & (np.isfinite(values) if strict else beyond)
             self._refuse(table, name, wrong, f"is not on the scale {scale}")
             return np.where(np.isnan(levels), values, levels)
-        if (far := far_off(values)).any():
-            self.log.warnings.append(
-                f"{table.quote(int(far.argmax()), name)} is far from the other scores "
-                f"({counted(far.sum(), 'such row')}). Correct it, or name it in --exclude if it is a code."
-            )
+        for odd, how in [(far_off(values), "is far from"), (off_step(values), "lies between")]:
+            if odd.any():
+                self.log.warnings.append(
+                    f"{table.quote(int(odd.argmax()), name)} {how} the other scores "
+                    f"({counted(odd.sum(), 'such row')}). Correct it, or put it in --exclude if it is a code."
+                )
         return values
 
     def _coded(self, table: Table, name: str) -> NDArray[np.bool_]:
@@ -92,7 +94,8 @@ class ScoreReader:
 
     def _refuse(self, table: Table, name: str, wrong: NDArray[np.bool_], cause: str) -> None:
         if wrong.any():
-            codes = ",".join([*self.exclude, *(cell[:20] for cell in table.text(name)[wrong].unique()[:5])])
+            found = (" ".join(cell.split())[:40] for cell in table.text(name)[wrong].unique()[:5])
+            codes = shlex.quote(",".join([*self.exclude, *found]))
             raise InputError(
                 f"{table.quote(int(wrong.argmax()), name)} {cause} ({counted(wrong.sum(), 'such row')}). "
                 f"Correct it or --scale; if it marks a response as not scorable, add --exclude {codes}."

@@ -90,9 +90,8 @@ class Table:
 
     def quote(self, row: int, name: str) -> str:
         """A cell's place and content, to open a message."""
-        content = self._column(name)[int(row)].as_py()
-        content = f"{content:.15g}" if isinstance(content, float) else str(content or "").strip()
-        return f"{self.place(row, name)}: '{content[:60]}'"
+        cell = self._column(name)[int(row)].cast(pa.string()).as_py() or ""
+        return f"{self.place(row, name)}: {cell.strip()[:60]!r}"
 
     def text(self, name: str) -> pd.Series:
         """A column as typed, without surrounding spaces; an empty cell is the empty string."""

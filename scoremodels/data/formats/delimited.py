@@ -31,7 +31,7 @@ def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
             lines[0] = "\n"
         separator = stated[1] if stated else max(_SEPARATORS, key=lambda sign: _fit(lines, sign))
         head = list(islice(_records(lines, separator), HEAD_ROWS))
-        header = Header.find([_without_comment(row) for _, row in head], path.name, "line")
+        header = Header.find([row for _, row in head], path.name, "line")
         done = head[header.row][0]
         lines = lines[done:] or file.readlines(BLOCK_SIZE)
         while lines:
@@ -52,10 +52,6 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[s
             yield reader.line_num, row
     except csv.Error:
         return
-
-
-def _without_comment(row: list[str]) -> list[str]:
-    return [] if row and re.match(r"#+ \S", row[0]) else row
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
@@ -110,6 +106,7 @@ def _irregular_block(
             f"{header.source}, line {done + end + 1} has a quote that is never closed, or a cell of over "
             f"{csv.field_size_limit():,} characters. Close or remove the quote, or shorten the cell."
         )
+    check_size(header.source, len(rows), max(map(len, rows)))
     table = header.table(transpose(rows), np.array(starts))
     short = table.lines[
         np.isin(table.lines, np.array(starts)[np.array([*map(len, rows)]) <= max(header.names)])

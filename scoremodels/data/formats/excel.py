@@ -36,8 +36,8 @@ def read_excel(path: Path, sheet: str | None) -> Iterator[Table]:
 def _read_sheet(book: Any, file_name: str, wanted: str | None) -> Iterator[Table]:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     if wanted is None:
-        shown = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
-        titles = [title for title in shown if any(map(any, islice(_rows(sheets[title]), HEAD_ROWS)))] or shown
+        shown = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"] or list(sheets)
+        titles = [title for title in shown if _holds_table(sheets[title])] or shown
     elif not (titles := [title for title in sheets if fold(title) == fold(wanted)]):
         raise InputError(f"{file_name} has no sheet '{wanted}'. {suggestion(wanted, sheets)}")
     source = file_name if len(sheets) == 1 else f"{file_name} (sheet '{titles[0]}')"
@@ -53,6 +53,11 @@ def _read_sheet(book: Any, file_name: str, wanted: str | None) -> Iterator[Table
         table = header.table(transpose(block), done + 1 + np.arange(len(block)))
         yield replace(table, warnings=(others,) if titles[1:] else ())
         done += len(block)
+
+
+def _holds_table(sheet: Any) -> bool:
+    """A cover sheet or a page of notes has few rows of several cells."""
+    return sum(sum(map(bool, row)) > 1 for row in islice(_rows(sheet), HEAD_ROWS)) > 2
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

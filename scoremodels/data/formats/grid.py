@@ -41,11 +41,14 @@ class Header:
         body = list(filled.values())[len(filled) // 2 :]
         count, reach = median_low(map(len, body)), median_low(cells[-1] for cells in body)
         full = [index for index, cells in filled.items() if len(cells) > count / 2]
-        row = next(
-            index
-            for index, below in zip_longest(full, full[1:])
-            if below is None or filled[index][-1] >= reach or any(map(NUMBER.fullmatch, rows[below]))
-        )
+
+        def heads(index: int, below: int | None) -> bool:
+            # A header whose last column has no name stops short, but is followed by a full row of numbers.
+            if below is None or filled[index][-1] >= reach:
+                return True
+            return filled[below][-1] >= reach and any(map(NUMBER.fullmatch, rows[below]))
+
+        row = next(index for index, below in zip_longest(full, full[1:]) if heads(index, below))
         used = sorted({at for index in filled if index >= row for at in filled[index] if at < len(rows[row])})
         check_size(source, 0, len(used))
         typed = [rows[row][at].replace("\ufeff", "").strip() or f"unnamed {at + 1}" for at in used]

@@ -1,0 +1,257 @@
+import csv
+import io
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scoremodels.data import limits, reader
+from scoremodels.data.formats import delimited, typed
+from scoremodels.data.reader import read_chunks, read_table
+from scoremodels.errors import InputError
+from scoremodels.files import write_csv
+
+PLAIN = "id,name,score,rate\n000010011,José,3,0.5\n0010011,NA,4,-1.25\nNA,Ann,2,\n"
+GERMAN = PLAIN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "plain": PLAIN,
+    "windows lines": PLAIN.replace("\n", "\r\n"),
+    "old mac lines": PLAIN.replace("\n", "\r"),
+    "no last newline": PLAIN.rstrip(),
+    "byte-order mark": PLAIN.encode("utf-8-sig"),
+    "windows-1252": PLAIN.encode("cp1252"),
+    "utf-16 with tabs": PLAIN.replace(",", "\t").encode("utf-16"),
+    "decimal commas": GERMAN,
+    "quoted decimal commas": PLAIN.replace("0.5", '"0,5"').replace("-1.25", '"-1,25"'),
+    "pipes": PLAIN.replace(",", "|"),
+    "sep line": "sep=;\n" + GERMAN,
+    "title": "Spring results, second sitting\n\n" + PLAIN,
+    "padded title": "Spring results,,,\nExported:,today,,\n,,,\n" + PLAIN,
+    "titles with commas above semicolons": "Results, spring\nBonn, 2024\n" + GERMAN,
+    "comment": "# exported by hand\n" + PLAIN,
+    "blank rows": PLAIN.replace("\n", "\n\n  \n,,,\n"),
+    "trailing columns": PLAIN.replace("\n", ",,\n"),
+    "trailing separator on rows alone": PLAIN.replace("\n", ",\n").replace("rate,", "rate"),
+    "short row": PLAIN.replace("2,\n", "2\n"),
+    "spaces and quotes": PLAIN.replace(",", ", ").replace("José", '"José"'),
+    "excel's guard": PLAIN.replace("000010011", '="000010011"'),
+}
+
+
+def assert_is_the_sample(table):
+    assert table.names == ["id", "name", "score", "rate"]
+    assert table.text("id").tolist() == ["000010011", "0010011", "NA"]
+    assert table.text("name").tolist() == ["José", "NA", "Ann"]
+    np.testing.assert_array_equal(table.matrix(["rate", "score"]), [[0.5, 3], [-1.25, 4], [np.nan, 2]])
+
+
+@pytest.fixture
+def frame():
+    return pd.read_csv(io.StringIO(PLAIN), dtype={"id": str}, keep_default_na=False, na_values=[""])
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_as_people_save_it(write, form):
+    assert_is_the_sample(read_table(write(SAVED[form])))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
+def test_other_formats(tmp_path, frame, suffix):
+    path = tmp_path / f"table.{suffix}"
+    if suffix == "jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(path, index=False)
+    assert_is_the_sample(read_table(path))
+
+
+def test_workbook_with_a_cover_sheet_a_title_and_formatted_ids(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    for title in ["Spring", "Autumn"]:
+        sheet = book.create_sheet(title)
+        for row in [["Results"], [], [None, "id", "score"], [None, 11, len(title)], [None, 12, title]]:
+            sheet.append(row)
+        sheet["B4"].number_format = "0000"
+    book.save(path := tmp_path / "book.xlsx")
+    table = read_table(path)
+    assert table.text("id").tolist() == ["0011", "12"]
+    assert "--sheet: Autumn" in table.warnings[0]
+    with pytest.raises(InputError, match=r"sheet 'Autumn'\), row 5, column 'score': 'Autumn'"):
+        read_table(path, sheet="autumn").numbers("score")
+    with pytest.raises(InputError, match="Did you mean 'Spring'"):
+        read_table(path, sheet="Sprung")
+
+
+def test_one_accent_far_into_a_windows_file(write):
+    content = ("id,name\n" + "1,Ann\n" * 30_000 + "2,Zoé\n").encode("cp1252")
+    assert read_table(write(content)).text("name").iloc[-1] == "Zoé"
+
+
+def test_a_named_encoding(write):
+    path = write("id,имя\n1,Анна\n".encode("cp1251"))
+    assert read_table(path, "cp1251").text("имя")[0] == "Анна"
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(path, "utf-8")
+    with pytest.raises(InputError, match="no encoding 'klingon'"):
+        read_table(path, "klingon")
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",a,b\n0,1,2\n1,3,4\n", ["unnamed 1", "a", "b"]),
+        ("a,b,\n1,2,x\n3,4,y\n", ["a", "b", "unnamed 3"]),
+        ("Date,today\nRows,2\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", ["a", "b", "c"]),
+        ("# a,b\n1,2\n", ["# a", "b"]),
+        ("0,1,score\n5,6,7\n", ["0", "1", "score"]),
+        ("id,phones\nu1,k;a;t\nu2,d;o;g\n", ["id", "phones"]),
+        ("id\ttext\nu1\tWell, yes, no\nu2\tOne, two, three\n", ["id", "text"]),
+        ("score\n1\n2\n", ["score"]),
+    ],
+)
+def test_header_and_separator(write, content, names):
+    assert read_table(write(content)).names == names
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0,5", "1,234", "1.234,5", "1 234 567,5"], [0.5, 1.234, 1234.5, 1234567.5]),
+        (["0.5", "1,234", "1,234,567.5"], [0.5, 1234, 1234567.5]),
+        (["3.0", " +2 ", "1E-5", ".5", "\N{MINUS SIGN}2", "12.3%", "TRUE"], [3, 2, 1e-5, 0.5, -2, 0.123, 1]),
+        (["NA", "n/a", "NaN", "#N/A", "null", ".", "-", "\\N", "", "1"], [np.nan] * 9 + [1]),
+    ],
+)
+def test_spellings_of_numbers(write, cells, expected):
+    table = read_table(write("id;x\n" + "".join(f"a;{cell}\n" for cell in cells)))
+    np.testing.assert_array_equal(table.numbers("x"), expected)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("0,5", 1.234), ("0.5", 1234)])
+def test_other_columns_tell_what_a_comma_means(write, other, expected):
+    assert read_table(write(f"x;y\n1,234;{other}\n")).numbers("x")[0] == expected
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(".,"))
+def test_floats_are_exact(tmp_path_factory, values, mark):
+    path = tmp_path_factory.getbasetemp() / "floats.csv"
+    path.write_text("x;y\n" + "".join(f"{value!r};0.5\n".replace(".", mark) for value in values))
+    assert read_table(path).numbers("x").tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id;x\na;1,234\nb;7\n", "line 2, column 'x': '1,234' could have a decimal comma"),
+        ("Title\n\nid,x\na,1\n\nb,oops\n", "line 6, column 'x': 'oops' is not a finite number"),
+        ('id,x\n"a\nb",1\nc,inf\n', "line 4, column 'x': 'inf' is not a finite number"),
+        ("id,x\na,1e999\n", "line 2, column 'x'"),
+        ("id,x\na,3 4\n", "'3 4' is not"),
+        ("id,x\na,1\nb,2,5\nc,3\nd,4\n", "line 3 has more cells"),
+        ("id,x\n1,a,1\n2,b,2\n", "line 2 has more cells"),
+        ('id,x\na,1\n"b,2\nc,3\n', "line 3 has a quote that is never closed"),
+        ('id,x\na,1\nb,"2\n', "line 3 has a quote that is never closed"),
+        ("x,x\n1,2\n", "different columns named 'x'"),
+        ("id,xx\n1,2\n", "no column 'x'. Did you mean 'xx'"),
+        ("", "is empty"),
+        ("id,x\n", "has no rows"),
+        (b"\x1f\x8b\x08\x00\x00", "--encoding"),
+        (b"PK\x03\x04 cut short", "not a whole Excel workbook"),
+        (b"PAR1 cut short", "not a whole Parquet file"),
+        (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
+        ('{"x": 1}\n{"x": ', "line 2 is not a whole JSON object"),
+    ],
+)
+def test_faults_are_named(write, content, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write(content)).numbers("x")
+
+
+def test_a_missing_file_gets_the_nearest_name(write):
+    with pytest.raises(InputError, match=r"Did you mean 'table\.csv'"):
+        read_table(write(PLAIN).with_name("tabel.csv"))
+
+
+def test_a_row_cut_short_is_reported(write):
+    assert "line 4 has fewer cells" in read_table(write(SAVED["short row"])).warnings[0]
+    assert read_table(write(SAVED["blank rows"])).warnings == ()
+
+
+def test_finding_columns(write):
+    table = read_table(write(" Score ,R1,r2,f[1],ab,AB,note,note\n1,2,3,4,5,6,x,y\n"))
+    assert table.match(["r*", "score", "f[1]", "r1"]) == ["R1", "r2", "Score", "f[1]"]
+    assert table.numbers("AB")[0] == 6
+    with pytest.raises(InputError, match="could be ab, AB"):
+        table.find("Ab")
+
+
+def test_our_own_files_read_back_as_they_were(tmp_path):
+    frame = pd.DataFrame({"=id": ["=1+1", "<b>", "'=x", "'tis", "-5", "@a"], "n": list("123456")})
+    write_csv(frame, tmp_path / "out.csv")
+    assert read_table(tmp_path / "out.csv").frame().to_dict("list") == frame.to_dict("list")
+
+
+@given(st.lists(st.text('ab,;"\n é', max_size=6), min_size=1, max_size=30), st.integers(1, 80))
+def test_any_text_survives_any_block_size(tmp_path_factory, cells, block_size):
+    cells = ["plain"] * 60 + cells
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["n", "text"], *enumerate(cells)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_SIZE", block_size)
+        table = read_table(path)
+    assert table.text("text").tolist() == [cell.strip() for cell in cells]
+    assert table.lines.tolist() == np.cumsum([2, *(1 + cell.count("\n") for cell in cells[:-1])]).tolist()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_chunks_are_small_and_add_up(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 500)
+    monkeypatch.setattr(typed, "BLOCK_SIZE", 500)
+    monkeypatch.setattr(typed, "_BLOCK_CELLS", 100)
+    frame = pd.DataFrame({"id": range(1000), "x": np.arange(1000) / 8})
+    frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    chunks = list(read_chunks(tmp_path / f"t.{suffix}"))
+    assert max(map(len, chunks)) < 100
+    np.testing.assert_array_equal(np.concatenate([chunk.numbers("x") for chunk in chunks]), frame["x"])
+    assert chunks[-1].lines[-1] == 1000 + (suffix == "csv")
+
+
+def test_json_keys_may_come_late_and_types_may_mix(write, monkeypatch):
+    monkeypatch.setattr(typed, "BLOCK_SIZE", 1)
+    rows = [{"id": 12345678901234567890, "score": 3}, {"id": "b", "score": "TD", "late": 0.1, "list": [1]}]
+    table = read_table(write("\n".join(map(json.dumps, rows)), "t.jsonl"))
+    assert table.text("id").tolist() == ["12345678901234567890", "b"]
+    assert table.text("score").tolist() == ["3", "TD"]
+    np.testing.assert_array_equal(table.numbers("late"), [np.nan, 0.1])
+
+
+def test_too_many_rows_are_refused_after_one_block(write, monkeypatch):
+    path = write("id,x\n" + "a,1\n" * (limits.MAX_ROWS + 1))
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 1000)
+    blocks = []
+    monkeypatch.setattr(
+        reader,
+        "read_delimited",
+        lambda *file: (blocks.append(1) or block for block in delimited.read_delimited(*file)),
+    )
+    with pytest.raises(InputError, match="5,000,000 rows"):
+        read_table(path)
+    assert len(blocks) == 1
+    assert len(next(read_chunks(path))) > 0
+
+
+def test_too_many_columns_or_cells(write, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="20,001 columns"):
+        read_table(write(",".join(f"c{n}" for n in range(20_001)) + "\n"))
+    pd.DataFrame({"a": range(6), "b": 1}).to_parquet(tmp_path / "t.parquet")
+    monkeypatch.setattr(limits, "MAX_CELLS", 10)
+    with pytest.raises(InputError, match="limit of 10 cells"):
+        read_table(tmp_path / "t.parquet")
