@@ -1,1 +1,20 @@
 """Pronunciation, fluency and prosody features from recordings."""
+
+from scorefeatures.audio import read_audio
+from scorefeatures.backend import Backend
+from scorefeatures.backend_files import load_backend
+from scorefeatures.errors import SpeechError
+from scorefeatures.extract import extract
+from scorefeatures.lexicon import read_lexicon
+from scorefeatures.rows import Rows, Tables
+
+__all__ = [
+    "Backend",
+    "Rows",
+    "SpeechError",
+    "Tables",
+    "extract",
+    "load_backend",
+    "read_audio",
+    "read_lexicon",
+]

@@ -1,0 +1,98 @@
+"""The native English model of pocketsphinx, evaluated exactly.
+
+It has triphones of three states. A phone's states share 128 Gaussians in each of three streams (cepstra and
+their two differences) and differ in their weights, so the likelihoods are two matrix products per phone.
+"""
+
+from functools import cache
+
+import numpy as np
+import pocketsphinx
+
+from scorefeatures.acoustic import Position, sphinx_files
+from scorefeatures.acoustic.cepstra import FRAME_SECONDS, cepstral_frames
+from scorefeatures.acoustic.gaussians import coefficients, powers
+from scorefeatures.audio import RATE, frame_levels
+from scorefeatures.lexicon import SILENCE
+
+# A stream's log density, raised by this and held within the bounds, survives exp() in single precision.
+_LIFT = 55.0
+_BOUNDS = np.float32(-60), np.float32(60)
+_WARP_GAUSSIANS = 12
+_RECOGNISER_FRAMES = 3000
+
+
+class SphinxModel:
+    frame_seconds = FRAME_SECONDS
+
+    def __init__(self) -> None:
+        names, monophones, triphones = sphinx_files.read_definition()
+        kept = [i for i, name in enumerate(names) if name.isalpha() and name != SILENCE] + [
+            names.index(SILENCE)
+        ]
+        self.phones = tuple(names[i] for i in kept)
+        self.stay = sphinx_files.read_stay()[kept]
+        self.monophones = monophones[kept]
+        self._triphones = _backed_off(triphones[np.ix_(range(4), kept, kept, kept)], self.monophones)
+        self._weights = sphinx_files.read_weights()
+        self._phone_of = np.zeros(self._weights.shape[1], int)
+        self._phone_of[self._triphones] = self._phone_of[self.monophones] = np.arange(len(kept))[:, None]
+        means, variances = (values[kept] for values in sphinx_files.read_gaussians())
+        self._gaussians = coefficients(means, variances, _LIFT)
+
+        # The heaviest Gaussians of each speech sound make a small model of any speech, for choosing a warp.
+        weights = self._weights[0, self.monophones[:-1]].mean(axis=1)
+        heaviest = np.arange(len(weights))[:, None], np.argsort(-weights, kind="stable")[:, :_WARP_GAUSSIANS]
+        any_speech = coefficients(means[:, 0][heaviest], variances[:, 0][heaviest], np.log(weights[heaviest]))
+        self._any_speech = any_speech.reshape(-1, any_speech.shape[-1])
+
+    def states(self, left: int, right: int, position: Position) -> np.ndarray:
+        return self._triphones[position, left, right]
+
+    def frames(self, samples: np.ndarray) -> np.ndarray:
+        return cepstral_frames(samples, self._any_speech)
+
+    def log_likelihoods(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
+        streams = powers(frames.reshape(len(frames), 3, -1)).transpose(1, 2, 0).copy()
+        order = np.argsort(self._phone_of[states], kind="stable")
+        phones, starts = np.unique(self._phone_of[states[order]], return_index=True)
+        weights = self._weights[:, states[order]]
+        mixtures = np.empty((3, len(states), len(frames)), np.float32)
+        densities = np.empty((3, weights.shape[2], len(frames)), np.float32)
+        for phone, start, stop in zip(phones, starts, [*starts[1:], len(states)], strict=True):
+            np.matmul(self._gaussians[phone], streams, out=densities)
+            np.exp(densities.clip(*_BOUNDS, out=densities), out=densities)
+            np.matmul(weights[:, start:stop], densities, out=mixtures[:, start:stop])
+        return (np.log(mixtures, out=mixtures).sum(axis=0) - np.float32(3 * _LIFT))[np.argsort(order)].T
+
+
+def _backed_off(triphones: np.ndarray, monophones: np.ndarray) -> np.ndarray:
+    """Fill each untrained triphone from another position in the word, or else from its monophone."""
+    filled = triphones
+    for substitute in [*triphones, monophones]:
+        filled = np.where(filled < 0, substitute, filled)
+    return filled
+
+
+@cache
+def _decoder() -> pocketsphinx.Decoder:
+    return pocketsphinx.Decoder(loglevel="FATAL")
+
+
+def recognise_english(samples: np.ndarray) -> str:
+    """The words that pocketsphinx hears, decoded in pieces of up to 30 s that end at a quiet moment."""
+    decoder, levels, heard = _decoder(), frame_levels(samples), []
+    pcm = (samples * 32768).clip(-32768, 32767).astype("<i2")
+    start = 0
+    while start < len(levels):
+        stop = start + _RECOGNISER_FRAMES
+        if stop < len(levels):
+            stop -= 1000 - int(np.convolve(levels[stop - 1000 : stop], np.ones(21), "valid").argmin()) - 10
+        # Otherwise the noise estimate carries over, and a result depends on the recording before it.
+        decoder.reinit_feat()
+        decoder.start_utt()
+        decoder.process_raw(pcm[start * RATE // 100 : stop * RATE // 100].tobytes(), full_utt=True)
+        decoder.end_utt()
+        heard.append(hypothesis.hypstr if (hypothesis := decoder.hyp()) else "")
+        start = stop
+    return " ".join(heard)

@@ -1,0 +1,170 @@
+"""Forced alignment: the likeliest path through a prompt's network, by Viterbi's algorithm in a moving band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from scorefeatures.acoustic import AcousticModel
+from scorefeatures.errors import SpeechError
+from scorefeatures.lexicon import Word, is_vowel
+from scorefeatures.network import ANY_SPEECH, Network, build_network
+
+SENTENCE_WORDS = 30  # a text up to this long is aligned whole; in a longer one, words may be left out
+_BLOCK = 320
+_BAND = 1500  # nodes on either side of the best: some fifty words
+_BEAM = 2000.0
+_UNKNOWN_WORD_COST = 2.0  # per frame, against the best of all speech states
+_EXTRA_SPEECH_COST = 7.0
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The phones of a prompt in time. The arrays have one entry per phone, but for the last two."""
+
+    model: AcousticModel
+    words: Sequence[Word]
+    word: np.ndarray  # the index of the phone's word
+    phone: np.ndarray  # this and its two neighbours index model.phones
+    left: np.ndarray
+    right: np.ndarray
+    position: np.ndarray
+    stress: np.ndarray
+    start: np.ndarray  # frames
+    stop: np.ndarray
+    word_frames: np.ndarray  # words by (start, stop); an omitted word has no length
+    monophones: np.ndarray  # frames by phones by states: context-free log-likelihoods
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return (self.stop - self.start) * self.model.frame_seconds
+
+    @property
+    def vowel(self) -> np.ndarray:
+        return np.array([is_vowel(phone) for phone in self.model.phones])[self.phone]
+
+
+def align(
+    model: AcousticModel, frames: np.ndarray, words: Sequence[Word], verbatim: bool = False
+) -> Alignment:
+    """Find when each phone of `words` is said in `frames`, which come from `model.frames`.
+
+    `verbatim` says that no word was left out, however long the text.
+    """
+    if not any(word.pronunciations for word in words):
+        raise SpeechError("No word of the text is in the dictionary. Add the words with a lexicon.")
+    length = model.stay.shape[1]
+    fewest_frames = length * sum(min(map(len, word.pronunciations), default=3) for word in words)
+    omissions = (len(words) > SENTENCE_WORDS and not verbatim) or fewest_frames > len(frames)
+    network = build_network(model, words, omissions)
+    path, monophones = _best_path(model, frames, network, _BAND if omissions else len(network.states))
+
+    visited = path // length
+    start = np.flatnonzero(np.diff(visited, prepend=-1))
+    stop = np.append(start[1:], len(path))
+    units = np.array([network.units[unit] for unit in visited[start]])
+    word, phone = units[:, 0], units[:, 1]
+    spoken = phone != len(model.phones) - 1
+    # A path that ends early may end inside a phone.
+    spoken &= stop - start >= length
+    word_frames = np.zeros((len(words), 2), int)
+    word_frames[word[spoken][::-1], 0] = start[spoken][::-1]
+    word_frames[word[spoken], 1] = stop[spoken]
+    kept = spoken & (phone != ANY_SPEECH)
+    if not kept.any():
+        raise SpeechError("None of the text was heard in the recording. Check that they belong together.")
+    word, phone, left, right, position, stress = units[kept].T
+    return Alignment(
+        model,
+        words,
+        word,
+        phone,
+        left,
+        right,
+        position,
+        stress,
+        start[kept],
+        stop[kept],
+        word_frames,
+        monophones,
+    )
+
+
+def _best_path(
+    model: AcousticModel, frames: np.ndarray, network: Network, band: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The node of each frame, and the monophones' log-likelihoods, which the search needs anyway."""
+    count = len(network.states)
+    score = network.entry.copy()
+    monophones = np.empty((len(frames), *model.monophones.shape), np.float32)
+    blocks, low, high = [], 0, min(band, count)
+    for rows in np.array_split(np.arange(len(frames)), -(-len(frames) // _BLOCK)):
+        wanted = network.states[low:high]
+        states = np.union1d(wanted[wanted != ANY_SPEECH], model.monophones)
+        likelihoods = np.ascontiguousarray(model.log_likelihoods(frames[rows], states), np.float32)
+        monophones[rows] = likelihoods[:, np.searchsorted(states, model.monophones)]
+        columns = np.where(wanted == ANY_SPEECH, ANY_SPEECH, np.searchsorted(states, wanted))
+        any_speech = monophones[rows, :-1].max(axis=(1, 2))
+        arcs = network.first_arc, network.source, network.log_probability
+        taken = _advance(score, low, rows[0] == 0, likelihoods, columns, any_speech, network.is_pause, *arcs)
+        blocks.append((rows, low, taken))
+        if band < count:
+            best = low + int(score[low:high].argmax())
+            alive = low + int((score[low:high] > score[best] - _BEAM).argmax())
+            score[low : max(alive, best - band)] = -np.inf
+            low, high = max(low, alive, best - band), min(max(high, best + band), count)
+
+    path = np.empty(len(frames), np.int64)
+    node = int((score + network.exit).argmax())
+    for rows, low, taken in reversed(blocks):
+        node = _trace(node, low, taken, network.first_arc, network.source, path[rows[0] : rows[-1] + 1])
+    return path, monophones
+
+
+@numba.njit(cache=True)
+def _advance(
+    score: np.ndarray,
+    low: int,
+    at_start: bool,
+    likelihoods: np.ndarray,
+    columns: np.ndarray,
+    any_speech: np.ndarray,
+    is_pause: np.ndarray,
+    first_arc: np.ndarray,
+    source: np.ndarray,
+    log_probability: np.ndarray,
+) -> np.ndarray:
+    """Carry `score` through a block of frames, and return the arc by which each node was reached."""
+    taken = np.zeros((len(likelihoods), len(columns)), np.uint8)
+    for t in range(len(likelihoods)):
+        # Arcs only lead forwards, so going backwards lets the scores be replaced in place.
+        for i in range(len(columns) - 1, -1, -1):
+            node = low + i
+            best = score[node]
+            if t or not at_start:
+                best = -np.inf
+                for arc in range(first_arc[node], first_arc[node + 1]):
+                    reached = score[source[arc]] + log_probability[arc]
+                    if reached > best:
+                        best = reached
+                        taken[t, i] = arc - first_arc[node]
+            if columns[i] == ANY_SPEECH:
+                best += any_speech[t] - _UNKNOWN_WORD_COST
+            elif is_pause[node]:
+                # A pause also takes in what is not in the text: a repeat, a filler, a cough.
+                best += max(likelihoods[t, columns[i]], any_speech[t] - _EXTRA_SPEECH_COST)
+            else:
+                best += likelihoods[t, columns[i]]
+            score[node] = best
+    return taken
+
+
+@numba.njit(cache=True)
+def _trace(
+    node: int, low: int, taken: np.ndarray, first_arc: np.ndarray, source: np.ndarray, path: np.ndarray
+) -> int:
+    for t in range(len(taken) - 1, -1, -1):
+        path[t] = node
+        node = source[first_arc[node] + taken[t, node - low]]
+    return node

@@ -1,0 +1,99 @@
+"""A back end measures one recording, with an acoustic model, its native statistics and a dictionary."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from scorefeatures.acoustic import AcousticModel
+from scorefeatures.align import Alignment, align
+from scorefeatures.audio import RATE, Speech, find_speech, resample
+from scorefeatures.errors import SpeechError
+from scorefeatures.lexicon import Lexicon, Word, check_phones, look_up
+from scorefeatures.rows import OK, Rows
+from scorefeatures.scores.columns import all_features
+from scorefeatures.scores.native import NativeStatistics
+from scorefeatures.scores.quality import audio_quality
+
+UNKNOWN_WORD = "not in the dictionary"
+OMITTED_WORD = "not spoken"
+_MISMATCH_RHO = 0.25
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str  # changes whenever the features would
+    model: AcousticModel
+    native: NativeStatistics
+    lexicon: Lexicon
+    recognise: Callable[[np.ndarray], str] | None = None  # 16 kHz speech to text
+    more_features: Callable[[Speech, Alignment], Rows] | None = None
+    wide: bool = False  # so many columns that they belong in Parquet
+
+    def measure(
+        self, samples: np.ndarray, text: str | None = None, rate: int = RATE, lexicon: Lexicon | None = None
+    ) -> Rows:
+        """All features of one recording. Without a text, it is recognised first.
+
+        An entry of `lexicon` replaces the dictionary's. Raises SpeechError where nothing can be scored.
+        """
+        samples = resample(samples, rate)
+        speech = find_speech(samples)
+        given = bool(text and text.strip())
+        words = self.words(text if text and given else self._recognised(speech), lexicon)
+        frames = self.model.frames(speech.samples)
+        alignment = align(self.model, frames, words)
+        features = all_features(speech.samples, frames, alignment, self.native)
+        features |= Rows({f"f_{name}": value for name, value in audio_quality(samples, speech).items()})
+        if self.more_features:
+            features |= self.more_features(speech, alignment)
+        utterance = {
+            "status": OK,
+            "backend": self.name,
+            "transcript": " ".join(word.text for word in words),
+            "text_source": "given" if given else "recognised",
+            "text_match": "yes" if features.utterance["f_rho_average"] < _MISMATCH_RHO else "no",
+            "unknown_words": " ".join(dict.fromkeys(word.text for word in words if not word.pronunciations)),
+        }
+        return Rows(utterance, *_labels(alignment, speech.offset)) | features
+
+    def words(self, text: str, lexicon: Lexicon | None = None) -> list[Word]:
+        """The words of a text, with their pronunciations."""
+        words = look_up(text, self.lexicon, lexicon)
+        check_phones(words, self.model.phones)
+        return words
+
+    def _recognised(self, speech: Speech) -> str:
+        if self.recognise is None:
+            raise SpeechError("There is no text, and this back end has no recogniser. Give the text.")
+        if not (heard := self.recognise(speech.samples).strip()):
+            raise SpeechError("No speech: no word was recognised. Give the text, or record it again.")
+        return heard
+
+
+def _labels(alignment: Alignment, offset: float) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The columns that say which word or phone a row is, and when it was said."""
+
+    def seconds(frames: np.ndarray) -> np.ndarray:
+        return (offset + frames * alignment.model.frame_seconds).round(4)
+
+    names = np.array(alignment.model.phones)
+    spoken = np.diff(alignment.word_frames)[:, 0] > 0
+    known = np.array([bool(word.pronunciations) for word in alignment.words])
+    start, end = np.where(spoken, seconds(alignment.word_frames.T), np.nan)
+    words = {
+        "word": np.array([word.text for word in alignment.words]),
+        "status": np.where(known, np.where(spoken, OK, OMITTED_WORD), UNKNOWN_WORD),
+        "start": start,
+        "end": end,
+    }
+    phones = {
+        "word_index": alignment.word,
+        "word": words["word"][alignment.word],
+        "phone": names[alignment.phone],
+        "right": names[alignment.right],
+        "stress": np.array(["0", "1", "2", ""])[alignment.stress],
+        "start": seconds(alignment.start),
+        "end": seconds(alignment.stop),
+    }
+    return words, phones

@@ -1,0 +1,71 @@
+"""Match a table's rows to audio files."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+from scorefeatures.audio import CONVERTIBLE, READABLE, conversion_command
+
+_AUDIO = READABLE | CONVERTIBLE
+
+
+@dataclass(frozen=True)
+class Matches:
+    paths: list[Path | None]
+    faults: dict[int, str]  # by row: why there is no file to read
+    unused: list[Path]  # audio files that no row names
+
+
+def match_files(names: Sequence[str], folder: Path, search: bool = False) -> Matches:
+    """Find the file that each name means, relative to `folder`.
+
+    Failing the exact path, a file in the same place with the same stem will do, whatever its case and
+    extension. With `search`, so will one anywhere under the folder, if no other file or row has that stem.
+    """
+    everywhere = _by_stem(folder, recursive=True) if search else {}
+    beside = cache(_by_stem)
+    rows_with_stem = Counter(_stem(name) for name in set(names))
+    paths: list[Path | None] = []
+    faults, seen = {}, set()
+    for row, name in enumerate(names):
+        path = folder / name.replace("\\", "/")
+        # Unlike Path.is_file, this does not raise on a name that is too long.
+        exact = os.path.isfile(path)  # noqa: PTH113
+        found = [path]
+        if not exact or path.suffix.lower() in CONVERTIBLE:
+            found = beside(path.parent).get(_stem(name), []) if name else []
+            if not found and rows_with_stem[_stem(name)] == 1:
+                found = everywhere.get(_stem(name), [])
+        seen.update(found)
+        readable = [file for file in found if file.suffix.lower() not in CONVERTIBLE]
+        paths.append(readable[0] if len(readable) == 1 else None)
+        if len(readable) > 1:
+            faults[row] = (
+                f"'{name}' could be {readable[0]} or {readable[1]}. Give its path in the audio column."
+            )
+        elif not found:
+            faults[row] = f"No recording '{name}' in {folder}. Correct the name, or give --audio-dir."
+        elif not readable:
+            faults[row] = (
+                f"{found[0].suffix} files cannot be read. Convert it: {conversion_command(found[0])}"
+            )
+    return Matches(
+        paths, faults, sorted(file for files in everywhere.values() for file in files if file not in seen)
+    )
+
+
+def _stem(name: str) -> str:
+    path = PureWindowsPath(name)  # which splits at either kind of slash
+    return unicodedata.normalize("NFC", path.stem if path.suffix.lower() in _AUDIO else path.name).casefold()
+
+
+def _by_stem(folder: Path, recursive: bool = False) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for path in sorted(folder.glob("**/*" if recursive else "*")) if os.path.isdir(folder) else []:  # noqa: PTH112
+        if path.suffix.lower() in _AUDIO and not path.name.startswith(".") and path.is_file():
+            files[_stem(path.name)].append(path)
+    return dict(files)

@@ -1,0 +1,152 @@
+"""The commands that turn recordings into features."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ManifestPath = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table with id, audio and text.")]
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
+OutBackend = Annotated[Path, typer.Option(metavar="FILE", help="The back end to write, for --backend.")]
+BackendName = Annotated[
+    str, typer.Option(metavar="NAME", help="sphinx, neural, or a trained back end's file.")
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="NAME", help="A pretrained model for the neural back end. Repeatable."),
+]
+IdColumn = Annotated[str | None, typer.Option("--id", metavar="COL", help="The column of ids, if not 'id'.")]
+AudioColumn = Annotated[
+    str | None,
+    typer.Option("--audio", metavar="COL", help="The column of files. Without one, ids name them."),
+]
+TextColumn = Annotated[
+    str | None, typer.Option("--text", metavar="COL", help="The column of prompts, if not 'text'.")
+]
+AudioDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where to look for the recordings, by stem.")
+]
+ExtraWords = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="More pronunciations: a word and its phones a line.")
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The manifest's encoding, if unusual.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel manifest.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. [default: every core]")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+
+
+def extract(
+    manifest: ManifestPath,
+    out: OutFolder,
+    backend: BackendName = "sphinx",
+    models: Models = None,
+    id_column: IdColumn = None,
+    audio: AudioColumn = None,
+    text: TextColumn = None,
+    audio_dir: AudioDir = None,
+    lexicon: ExtraWords = None,
+    word_ratings: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Columns to join to the words, by id.")
+    ] = None,
+    textgrids: Annotated[bool, typer.Option("--textgrids", help="Also write Praat TextGrids.")] = False,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure pronunciation, fluency and prosody in recordings. Run it again to resume."""
+    from scoremodels.speech.extraction import measured, write_features
+    from scoremodels.speech.manifest import Manifest, failure_notes
+
+    source = Manifest(manifest, id_column, audio, text, audio_dir, lexicon, word_ratings, encoding, sheet)
+    batch, notes = source.batch(backend, models or ())
+    say(*notes)
+    known, total = set(batch.failures), len(batch.recordings)
+    with progress("Measuring", total) as advance, measured(batch, out, jobs, scheduler, advance) as pieces:
+        counts = write_features(pieces, out, batch.backend.wide, textgrids)
+    say(*failure_notes({name: cause for name, cause in batch.failures.items() if name not in known}))
+    if mismatched := counts.pop("mismatched"):
+        say(f"Recordings that may not be of their text (text_match is 'no'): {mismatched:,}.")
+    failed, reused = len(batch.failures), f" ({batch.reused:,} from an earlier run)" if batch.reused else ""
+    typer.echo(f"Measured {total - failed:,} of {total:,} recordings{reused}; {failed:,} failed.")
+    for name, rows in counts.items():
+        typer.echo(f"  {out / name}: {rows:,} rows")
+
+
+def corpus(
+    name: Annotated[str, typer.Argument(help="The corpus: speechocean762.")],
+    folder: Annotated[Path, typer.Argument(help="Where it is unpacked.")],
+    out: OutFolder,
+) -> None:
+    """Write the manifest and word ratings of a public corpus."""
+    from scoremodels.speech.extraction import write_corpus
+
+    recordings, words = write_corpus(name, folder, out)
+    typer.echo(f"Wrote {out / 'manifest.csv'}: {recordings:,} recordings, {words:,} rated words.")
+
+
+def train_backend(
+    manifest: ManifestPath,
+    out: OutBackend,
+    kind: Annotated[
+        str, typer.Option(help="biphone or monophone HMMs, or sphinx to learn only its native statistics.")
+    ] = "biphone",
+    lexicon: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The language's dictionary. [default: English]")
+    ] = None,
+    id_column: IdColumn = None,
+    audio: AudioColumn = None,
+    text: TextColumn = None,
+    audio_dir: AudioDir = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+) -> None:
+    """Train an acoustic model and its statistics on native speech."""
+    from scoremodels.errors import listing
+    from scoremodels.speech import training
+    from scoremodels.speech.manifest import Manifest
+
+    native = training.native_corpus(
+        Manifest(manifest, id_column, audio, text, audio_dir, lexicon, None, encoding, sheet)
+    )
+    if native.unknown_words:
+        say(
+            f"Words in no dictionary, which will not be trained on: {listing(native.unknown_words, most=20)}."
+        )
+    with progress("Training", 1) as advance:
+        training.train_backend(native, kind, out, advance)
+    typer.echo(f"Wrote {out} from {len(native.paths):,} recordings. Give it to extract as --backend.")
+
+
+def fit_ranks(
+    features: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The output of extract, with word ratings.")
+    ],
+    score: Annotated[str, typer.Option(metavar="COL", help="The words' human score.")],
+    split: Annotated[str, typer.Option(metavar="COL", help="Only rows with 'train' here are used.")],
+    out: OutBackend,
+    backend: Annotated[str, typer.Option(metavar="NAME", help="The back end that made DIR.")] = "sphinx",
+) -> None:
+    """Fit the rank ratio score's curves to human scores of training words."""
+    from scoremodels.speech import training
+
+    words = training.fit_ranks(features, score, split, out, backend)
+    typer.echo(f"Wrote {out} from {words:,} training words. Give it to extract as --backend.")
+
+
+def say(*notes: str) -> None:
+    for note in notes:
+        typer.echo("".join(c if c.isprintable() else " " for c in note), err=True)
+
+
+@contextmanager
+def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount: bar.advance(task, amount)

@@ -1,0 +1,1 @@
+"""From recordings to tables on disk. The only importer of scorefeatures."""
