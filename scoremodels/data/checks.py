@@ -12,6 +12,7 @@ from scoremodels.data.twins import twin_share
 from scoremodels.errors import listing
 
 _ID_WORDS = {"id", "index", "speaker", "candidate", "student", "subject", "participant", "spkitemid", "fold"}
+_DATE_WORDS = {"date", "timestamp"}
 _RATING_WORDS = {"rater", "rating", "human", "judge", "annotator", "examiner"}
 
 
@@ -69,7 +70,7 @@ def check_features(dataset: Dataset, log: Log) -> None:
             ratings.append(name)
     for names, fault, remedy in [
         (ratings, "look like human ratings, and would flatter every model", "Use --raters or --ignore."),
-        (ids, "look like ids", "Use --id, --group or --ignore."),
+        (ids, "look like ids or dates", "Use --id, --group or --ignore."),
         (constant, "are constant or empty in the training rows", "They add nothing."),
         (copies, "repeat another", "They add nothing."),
     ]:
@@ -82,6 +83,8 @@ def _words(name: str) -> list[str]:
 
 
 def _looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
+    if _DATE_WORDS.intersection(_words(name)):
+        return True
     if not len(values) or (values != np.floor(values)).any():
         return False
     if _ID_WORDS.intersection(_words(name)[-1:]):

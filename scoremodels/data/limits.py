@@ -6,6 +6,12 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
 MAX_RATINGS = 100  # of one response
+MAX_LINE = 4_000_000  # characters
+MAX_WORKBOOK = 2_000_000_000  # bytes, unzipped
+
+
+def most_rows(columns: int) -> int:
+    return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
 
 
 def check_size(source: str, rows: int, columns: int) -> None:
@@ -20,5 +26,5 @@ def check_size(source: str, rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise InputError(
             f"{source} has more than the limit of {MAX_CELLS:,} cells: with {columns:,} columns, "
-            f"that is {MAX_CELLS // columns:,} rows. Use a sample of the rows, or fewer columns."
+            f"that is {most_rows(columns):,} rows. Use a sample of the rows, or fewer columns."
         )

@@ -13,10 +13,14 @@ _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(G\d{3})+(D\d*)?(e[+-]?\d+)?$"
 _DECIMAL = r"^[+-]?(0|[1-9]\d*)?D\d+(e[+-]?\d+)?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_FULL_WIDTH = r"^[\x{ff0b}-\x{ff19}.,+-]+$"  # as Chinese and Japanese keyboards type digits
 _SPELLINGS = {
     "\N{MINUS SIGN}": "-",
     r"^(.*\d)\s?%$": r"\1e-2",
     r"\b[ '\x{a0}\x{202f}\x{2019}](\d{3})\b": r"\1",
+    # As accounts write negatives. Only with decimals: among scores, 3- and (3) mean something else.
+    r"^\(([\d.,]*[.,]\d+)\)$": r"-\1",
+    r"^([\d.,]*[.,]\d+)-$": r"-\1",
     "^true$": "1",
     "^false$": "0",
 }
@@ -47,7 +51,9 @@ def parse_numbers(cells: pa.ChunkedArray, table_marks: frozenset[str]) -> Parsed
 
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     text = pc.if_else(pc.match_substring_regex(text, _EMPTY), None, text)
-    if _matches(text, r"[^\d.,e+-]").any():
+    if _matches(text, r"[^\d.,e+-]|-$").any():
+        if (wide := _matches(text, _FULL_WIDTH)).any():
+            text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
         for pattern, replacement in _SPELLINGS.items():
             text = pc.replace_substring_regex(text, pattern, replacement)
     marks = decimal_marks(text[:200]) or decimal_marks(text) or table_marks

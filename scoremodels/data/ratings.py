@@ -44,7 +44,8 @@ class Ratings:
             for tables in (whole, chosen)
         )
         rated = self.raters.index
-        unrated, unknown = wanted[~wanted.isin(rated)], rated[~rated.isin(known)]
+        # Not `isin`, which is many times slower on Arrow's strings.
+        unrated, unknown = wanted[rated.get_indexer(wanted) < 0], rated[known.get_indexer(rated) < 0]
         if len(unrated) == len(wanted):
             raise InputError(
                 f"No id of {self.source} ({listing(rated, 3)}) is that of a response ({listing(wanted, 3)}). "

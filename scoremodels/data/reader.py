@@ -11,7 +11,7 @@ from scoremodels.data.formats.delimited import read_delimited
 from scoremodels.data.formats.excel import read_excel
 from scoremodels.data.formats.text import count_lines
 from scoremodels.data.formats.typed import read_json_lines, read_parquet
-from scoremodels.data.limits import MAX_ROWS, check_size
+from scoremodels.data.limits import check_size, most_rows
 from scoremodels.data.numerals import decimal_marks
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError, suggestion
@@ -24,10 +24,8 @@ def read_table(path: Path | str, encoding: str | None = None, sheet: str | None 
     chunks: list[Table] = []
     rows = 0
     for chunk in _chunks(Path(path), encoding, sheet, whole=True):
-        if not chunks and chunk.unit == "line":
-            check_size(
-                chunk.source, count_lines(Path(path), MAX_ROWS + 1) - chunk.lines[0] + 1, len(chunk.names)
-            )
+        if len(chunks) == 1 and chunk.unit == "line":
+            check_size(chunk.source, _expected_rows(Path(path), chunks[0]), len(chunk.names))
         rows += len(chunk)
         check_size(chunk.source, rows, len(chunk.names))
         chunks.append(chunk)
@@ -44,6 +42,14 @@ def read_table(path: Path | str, encoding: str | None = None, sheet: str | None 
 def read_chunks(path: Path | str, encoding: str | None = None, sheet: str | None = None) -> Iterator[Table]:
     """The table in pieces of a few megabytes, none of them empty. Any number of rows is allowed."""
     return _chunks(Path(path), encoding, sheet, whole=False)
+
+
+def _expected_rows(path: Path, first: Table) -> int:
+    """A text file's rows, at the first chunk's rate: blank lines and cells that span lines are not rows."""
+    above = int(first.lines[0]) - 1
+    lines_per_row = (int(first.lines[-1]) - above) / len(first)
+    enough = above + int((most_rows(len(first.names)) + 2) * lines_per_row)
+    return int((count_lines(path, enough) - above) / lines_per_row)
 
 
 def _chunks(path: Path, encoding: str | None, sheet: str | None, whole: bool) -> Iterator[Table]:

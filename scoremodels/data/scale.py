@@ -106,8 +106,8 @@ class Scale:
         return np.searchsorted(midpoints - _TOLERANCE, np.asarray(values, dtype=float), side="right")
 
     def round(self, values: ArrayLike) -> NDArray[np.float64]:
-        """The value of the nearest level."""
-        return self.values[self.nearest(values)]
+        """The value of the nearest level. A missing value stays NaN."""
+        return np.where(np.isnan(np.asarray(values, dtype=float)), np.nan, self.values[self.nearest(values)])
 
     def lookup(self, scores: ArrayLike) -> NDArray[np.float64]:
         """Each score's value, or NaN where it is not a level. Labels match in any letter case."""
@@ -133,7 +133,8 @@ class Scale:
     def decode(self, values: ArrayLike) -> NDArray[Any]:
         """Level values as users see them: labels on a labelled scale, else the numbers themselves."""
         if self.labels:
-            return np.array(self.labels, dtype=object)[self.nearest(values)]
+            missing = np.isnan(np.asarray(values, dtype=float))
+            return np.array([*self.labels, None], dtype=object)[np.where(missing, -1, self.nearest(values))]
         return np.asarray(values, dtype=float)
 
 

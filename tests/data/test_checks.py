@@ -38,11 +38,12 @@ def test_suspicious_features_are_named_and_others_are_not():
         percent=frame["score"] * 25,
         serial=np.arange(300),
         speakerId=np.arange(300) // 6,
+        test_date=45_000.5 + np.arange(300) % 7,
         flat=1e-5,
         copy=features["f_energy_db"],
     )
     named = [warning.split(": ")[1].split(". ")[0] for warning in from_arrays(odd, frame["score"]).warnings]
-    assert named == ["other, percent", "serial, speakerId", "flat", "copy (as f_energy_db)"]
+    assert named == ["other, percent", "serial, speakerId, test_date", "flat", "copy (as f_energy_db)"]
 
 
 def test_a_speaker_on_both_sides():

@@ -117,6 +117,8 @@ def test_where(load, conditions, ids, left_out):
         ("a,f_b,F_c,d", {}, ["f_b", "F_c"]),
         ("a,f_b,f_c,d", {"ignore": ("*c",)}, ["f_b"]),
         ("a,b,c,d", {"raters": ("b",), "group": "c"}, ["a", "d"]),
+        ("machine_raw,machine_score,final_score,d", {}, ["d"]),
+        ("machine_raw,b,c,d", {"features": ("machine_raw",)}, ["machine_raw"]),
         ("Unnamed: 0,b,c,d", {}, ["b", "c", "d"]),
         ("a,b,c,d", {"features": ("d", "a")}, ["d", "a"]),
         ("a,b,c,d", {"features": ("[a-ds]*",), "id": "a"}, ["b", "c", "d"]),

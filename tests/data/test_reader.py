@@ -6,11 +6,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoremodels.data import limits, reader
-from scoremodels.data.formats import delimited, typed
+from scoremodels.data.formats import delimited, excel, text, typed
 from scoremodels.data.reader import read_chunks, read_table
 from scoremodels.errors import InputError
 from scoremodels.files import write_csv
@@ -124,6 +124,9 @@ def test_header_and_separator(write, content, names):
         (["0,5", "1,234", "1.234,5", "1 234 567,5"], [0.5, 1.234, 1234.5, 1234567.5]),
         (["0.5", "1,234", "1,234,567.5"], [0.5, 1234, 1234567.5]),
         (["3.0", " +2 ", "1E-5", ".5", "\N{MINUS SIGN}2", "12.3%", "TRUE"], [3, 2, 1e-5, 0.5, -2, 0.123, 1]),
+        (["(1,692.70)", "1692.70-", "(0.5)"], [-1692.7, -1692.7, -0.5]),
+        (["0,5-", "2"], [-0.5, 2]),
+        (["\uff11\uff0e\uff15", "\uff13"], [1.5, 3]),
         (["NA", "n/a", "NaN", "#N/A", "null", ".", "-", "\\N", "", "1"], [np.nan] * 9 + [1]),
     ],
 )
@@ -151,6 +154,7 @@ def test_floats_are_exact(tmp_path_factory, values, mark):
         ("Title\n\nid,x\na,1\n\nb,oops\n", "line 6, column 'x': 'oops' is not a finite number"),
         ('id,x\n"a\nb",1\nc,inf\n', "line 4, column 'x': 'inf' is not a finite number"),
         ("id,x\na,1e999\n", "line 2, column 'x'"),
+        ("id,x\na,3-\nb,(3)\nc,2\u00b2\n", "'3-' is not a finite number, nor are 2 more"),
         ("id,x\na,3 4\n", "'3 4' is not"),
         ("id,x\na,1\nb,2,5\nc,3\nd,4\n", "line 3 has more cells"),
         ("id,x\n1,a,1\n2,b,2\n", "line 2 has more cells"),
@@ -203,7 +207,7 @@ def test_any_text_survives_any_block_size(tmp_path_factory, cells, block_size):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["n", "text"], *enumerate(cells)])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK_SIZE", block_size)
+        patch.setattr(text, "BLOCK_SIZE", block_size)
         table = read_table(path)
     assert table.text("text").tolist() == [cell.strip() for cell in cells]
     assert table.lines.tolist() == np.cumsum([2, *(1 + cell.count("\n") for cell in cells[:-1])]).tolist()
@@ -211,8 +215,7 @@ def test_any_text_survives_any_block_size(tmp_path_factory, cells, block_size):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
 def test_chunks_are_small_and_add_up(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 500)
-    monkeypatch.setattr(typed, "BLOCK_SIZE", 500)
+    monkeypatch.setattr(text, "BLOCK_SIZE", 500)
     monkeypatch.setattr(typed, "_BLOCK_CELLS", 100)
     frame = pd.DataFrame({"id": range(1000), "x": np.arange(1000) / 8})
     frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
@@ -225,7 +228,7 @@ def test_chunks_are_small_and_add_up(tmp_path, monkeypatch, suffix):
 
 
 def test_json_keys_may_come_late_and_types_may_mix(write, monkeypatch):
-    monkeypatch.setattr(typed, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(text, "BLOCK_SIZE", 1)
     rows = [{"id": 12345678901234567890, "score": 3}, {"id": "b", "score": "TD", "late": 0.1, "list": [1]}]
     table = read_table(write("\n".join(map(json.dumps, rows)), "t.jsonl"))
     assert table.text("id").tolist() == ["12345678901234567890", "b"]
@@ -233,9 +236,9 @@ def test_json_keys_may_come_late_and_types_may_mix(write, monkeypatch):
     np.testing.assert_array_equal(table.numbers("late"), [np.nan, 0.1])
 
 
-def test_too_many_rows_are_refused_after_one_block(write, monkeypatch):
+def test_too_many_rows_are_refused_after_two_blocks(write, monkeypatch):
     path = write("id,x\n" + "a,1\n" * (limits.MAX_ROWS + 1))
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 1000)
+    monkeypatch.setattr(text, "BLOCK_SIZE", 1000)
     blocks = []
     monkeypatch.setattr(
         reader,
@@ -244,7 +247,7 @@ def test_too_many_rows_are_refused_after_one_block(write, monkeypatch):
     )
     with pytest.raises(InputError, match="5,000,000 rows"):
         read_table(path)
-    assert len(blocks) == 1
+    assert len(blocks) == 2
     assert len(next(read_chunks(path))) > 0
 
 
@@ -255,3 +258,67 @@ def test_too_many_columns_or_cells(write, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
         read_table(tmp_path / "t.parquet")
+
+
+def test_lines_that_are_not_rows_do_not_count_against_the_limit(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 200)
+    monkeypatch.setattr(text, "BLOCK_SIZE", 500)
+    essay = 'a,"one\ntwo\nthree"\n\n'
+    assert len(read_table(write("id,essay\n" + essay * 180))) == 180
+    with pytest.raises(InputError, match="200 rows"):
+        read_table(write("id,essay\n" + essay * 201))
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_an_endless_line_is_refused(write, name):
+    with pytest.raises(InputError, match="limit of 4,000,000 characters"):
+        read_table(write("1," * 2_000_001, name))
+
+
+def test_a_workbook_is_measured_before_it_is_unzipped(tmp_path, frame, monkeypatch):
+    frame.to_excel(path := tmp_path / "t.xlsx")
+    monkeypatch.setattr(excel, "MAX_WORKBOOK", path.stat().st_size)
+    with pytest.raises(InputError, match="unzips to"):
+        read_table(path)
+
+
+def test_a_wide_table_is_not_cut_into_slivers(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_SIZE", 500)
+    row = ",".join(map(str, range(200))) + "\n"
+    assert [len(chunk) for chunk in read_chunks(write(row * 460))] == [59, 200, 200]
+
+
+@given(
+    rows=st.lists(
+        st.tuples(st.text("01aNé=<", min_size=1, max_size=5), st.none() | st.floats(-1e9, 1e9)), max_size=8
+    ),
+    dialect=st.sampled_from([",.", ";,", ";.", "\t.", "\t,", "|.", ",,"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    title=st.sampled_from(["", "Results\n", "Spring sitting\n\n"]),
+)
+@settings(max_examples=150)
+def test_every_mix_of_habits_reads_alike(tmp_path_factory, rows, dialect, encoding, newline, quoting, title):
+    rows = [("007", 0.25), *rows]
+    separator, mark = dialect
+    content = io.StringIO()
+    writer = csv.writer(content, delimiter=separator, lineterminator=newline, quoting=quoting)
+    writer.writerow(["id", "x", "score"])
+    writer.writerows([key, "" if x is None else repr(x).replace(".", mark), 3] for key, x in rows)
+    path = tmp_path_factory.getbasetemp() / "habits.csv"
+    path.write_bytes((title + content.getvalue()).encode(encoding))
+    table = read_table(path)
+    assert table.text("id").tolist() == [key for key, _ in rows]
+    np.testing.assert_array_equal(table.numbers("x"), np.array([x for _, x in rows], float))
+
+
+@given(st.binary(max_size=40) | st.text('a1,;"\n\r {}:.', max_size=40).map(str.encode))
+@settings(max_examples=300)
+def test_any_bytes_give_a_table_or_a_message_that_names_the_file(tmp_path_factory, content):
+    (path := tmp_path_factory.getbasetemp() / "any.csv").write_bytes(content)
+    try:
+        table = read_table(path)
+        assert len(table.frame()) == len(table) > 0
+    except InputError as error:
+        assert "any.csv" in str(error)

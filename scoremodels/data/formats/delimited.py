@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from scoremodels.data.formats.grid import HEAD_ROWS, NUMBER, Header, transpose
-from scoremodels.data.formats.text import BLOCK_SIZE, open_text
+from scoremodels.data.formats.text import open_text, read_block
 from scoremodels.data.limits import check_size
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
@@ -24,8 +24,7 @@ _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 
 def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
     with open_text(path, encoding) as file:
-        lines = file.readlines(BLOCK_SIZE)
-        lines += islice(file, max(0, HEAD_ROWS - len(lines)))
+        lines = read_block(file, HEAD_ROWS)
         stated = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE) if lines else None
         if stated:
             lines[0] = "\n"
@@ -33,7 +32,7 @@ def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
         head = list(islice(_records(lines, separator), HEAD_ROWS))
         header = Header.find([row for _, row in head], path.name, "line")
         done = head[header.row][0]
-        lines = lines[done:] or file.readlines(BLOCK_SIZE)
+        lines = lines[done:] or read_block(file, len(header.names))
         while lines:
             if columns := _regular_block(lines, separator, header):
                 yield header.table(columns, done + 1 + np.arange(len(lines)))
@@ -41,7 +40,7 @@ def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
             else:
                 table, done = _irregular_block(lines, file, separator, header, done)
                 yield table
-            lines = file.readlines(BLOCK_SIZE)
+            lines = read_block(file, len(header.names))
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

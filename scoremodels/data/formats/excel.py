@@ -8,11 +8,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from scoremodels.data.formats.grid import HEAD_ROWS, Header, transpose
+from scoremodels.data.limits import MAX_WORKBOOK
 from scoremodels.data.table import Table, fold
 from scoremodels.errors import InputError, listing, suggestion
 
@@ -23,6 +24,7 @@ def read_excel(path: Path, sheet: str | None) -> Iterator[Table]:
     import openpyxl  # slow to import, and most tables are not workbooks
 
     try:
+        _check_unzipped_size(path)
         with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore"):  # about styles and extensions
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
@@ -31,6 +33,16 @@ def read_excel(path: Path, sheet: str | None) -> Iterator[Table]:
         raise InputError(
             f"{path.name} is not a whole Excel workbook. Save it again as .xlsx or CSV."
         ) from None
+
+
+def _check_unzipped_size(path: Path) -> None:
+    """Recorded dimensions can be wrong, and counting a sheet's rows takes as long as reading them."""
+    with ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > MAX_WORKBOOK:
+        raise InputError(
+            f"{path.name} unzips to {size:,} bytes and the limit is {MAX_WORKBOOK:,}. Save the sheet as CSV."
+        )
 
 
 def _read_sheet(book: Any, file_name: str, wanted: str | None) -> Iterator[Table]:

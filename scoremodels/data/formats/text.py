@@ -7,9 +7,11 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
+from scoremodels.data.limits import MAX_LINE
 from scoremodels.errors import InputError
 
 BLOCK_SIZE = 1 << 23
+_WIDE_BLOCK_LINES = 1000
 _SAMPLE_SIZE = 1 << 16
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -37,6 +39,25 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
             yield file
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding} text throughout. {remedy}") from None
+
+
+def read_block(file: TextIO, least: int) -> list[str]:
+    """The next few megabytes of lines, and at least `least` lines, up to a thousand.
+
+    Every column of a block has a fixed cost, so callers ask for as many lines as there are columns. Blocks
+    of one size would make the time grow with the square of a table's width.
+    """
+    lines: list[str] = []
+    size, least = 0, min(least, _WIDE_BLOCK_LINES)
+    while (size < BLOCK_SIZE or len(lines) < least) and (line := file.readline(MAX_LINE + 1)):
+        if len(line) > MAX_LINE:
+            raise InputError(
+                f"{Path(file.name).name} has a line longer than the limit of {MAX_LINE:,} characters. "
+                "Write each response on a line of its own."
+            )
+        lines.append(line)
+        size += len(line)
+    return lines
 
 
 def count_lines(path: Path, most: int) -> int:

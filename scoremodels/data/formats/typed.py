@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from scoremodels.data.formats.text import BLOCK_SIZE, open_text
+from scoremodels.data.formats.text import open_text, read_block
 from scoremodels.data.limits import check_size
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
@@ -37,7 +37,7 @@ def read_json_lines(path: Path, encoding: str | None) -> Iterator[Table]:
     names: dict[str, None] = {}
     done = 0
     with open_text(path, encoding) as file:
-        while lines := file.readlines(BLOCK_SIZE):
+        while lines := read_block(file, len(names)):
             records = {}
             for number, line in enumerate(lines, done + 1):
                 if line.strip():
