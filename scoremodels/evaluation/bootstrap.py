@@ -14,7 +14,7 @@ from scipy.special import stdtr, stdtrit
 
 from scoremodels.evaluation.agreement import Floats, Moments, moment_terms, ratio
 
-RESAMPLES = 2000
+RESAMPLES = 1000
 # More groups than this are dealt at random into this many blocks. Blocks are as independent as groups are,
 # so the standard error keeps its meaning while its cost stops growing.
 MAX_BLOCKS = 500

@@ -11,7 +11,8 @@ from scoremodels.errors import InputError
 # The columns of the metrics table, which a user's metric may not take.
 _OWN_COLUMNS = (
     "model rule selection size n_test repeats pearson_raw pearson qwk exact adjacent mae rmse r2 smd kappa "
-    "prmse qwk_rounded exact_rounded adjacent_rounded"
+    "prmse qwk_rounded exact_rounded adjacent_rounded "
+    "system scorer difference p p_holm standing human_mean human_sd machine_mean machine_sd"
 )
 
 

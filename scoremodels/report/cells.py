@@ -1,0 +1,91 @@
+"""Turn a table of numbers into the text that people read, once for every format."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from scoremodels.report.headings import HEADINGS
+
+# A longer table is cut short for reading. Its CSV file has every row.
+MAX_ROWS = 400
+UNDEFINED = "n/a"
+
+_PERCENT = {
+    *("exact", "adjacent", "exact_rounded", "adjacent_rounded"),
+    *("share", "share_needed", "budget", "best_budget", "p_miss", "p_fa"),
+}
+_ANY_SIZE = {"mean", "sd", "min", "max", "vif", "odds_ratio"}
+_WHEN_MISSING = {"levels_off_at": "still rising", "share_needed": "never"}
+_MARKED = {"standing", "verdict"}
+
+
+class Cell(NamedTuple):
+    text: str
+    interval: str = ""
+    mark: str = ""  # a standing or a verdict, which a format may colour
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.interval}".strip()
+
+
+class Sheet(NamedTuple):
+    """A table as text."""
+
+    headings: list[str]
+    numeric: list[bool]  # such columns are aligned to the right
+    rows: list[list[Cell]]
+    omitted: int = 0  # rows
+
+
+def sheet_of(table: pd.DataFrame, columns: Sequence[str] | None = None, most: int = MAX_ROWS) -> Sheet:
+    """The columns named that the table has, or all. An interval joins its value; `qwk!` leaves it out."""
+    if columns is None:
+        ends = {f"{name}_{end}" for name in table for end in ("low", "high")}
+        columns = [name for name in table if name not in ends]
+    wanted = [(name.removesuffix("!") if name not in table else name, name in table) for name in columns]
+    wanted = [(name, with_interval) for name, with_interval in wanted if name in table]
+    shown = table.head(most)
+    cells = [_column(shown, name, with_interval) for name, with_interval in wanted]
+    return Sheet(
+        [HEADINGS.get(name, name) for name, _ in wanted],
+        [table[name].dtype.kind in "iuf" for name, _ in wanted],
+        [list(row) for row in zip(*cells, strict=True)],
+        len(table) - len(shown),
+    )
+
+
+def decimal(value: float) -> str:
+    return _signed(value, "z.3f" if abs(value) < 1e6 else ".3g")
+
+
+def interval(low: float, high: float, write: Callable[[float], str] = decimal) -> str:
+    return "" if math.isnan(low) or math.isnan(high) else f"[{write(low)}, {write(high)}]"
+
+
+def _column(table: pd.DataFrame, name: str, with_interval: bool) -> list[Cell]:
+    values, write = table[name].tolist(), _writer(name, table[name].dtype.kind)
+    texts = [_WHEN_MISSING.get(name, UNDEFINED) if pd.isna(value) else write(value) for value in values]
+    if with_interval and f"{name}_low" in table and f"{name}_high" in table:
+        ends = zip(texts, table[f"{name}_low"], table[f"{name}_high"], strict=True)
+        return [Cell(text, interval(low, high, write)) for text, low, high in ends]
+    return [Cell(text, mark=text if name in _MARKED else "") for text in texts]
+
+
+def _writer(name: str, kind: str) -> Callable[[Any], str]:
+    if kind == "b":
+        return lambda value: "yes" if value else "no"
+    if kind in "iu":
+        return "{:,}".format
+    if kind != "f":
+        return str
+    if name in _PERCENT:
+        return lambda value: _signed(value, "z.1%")
+    if name in ("p", "p_holm") or name.endswith("_p"):
+        return lambda value: "<0.001" if value < 0.001 else f"{value:.3f}"
+    return (lambda value: _signed(value, "z.4g")) if name in _ANY_SIZE else decimal
+
+
+def _signed(value: float, form: str) -> str:
+    return UNDEFINED if math.isnan(value) else format(value, form)

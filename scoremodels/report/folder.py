@@ -1,0 +1,61 @@
+"""Write a result's files."""
+
+from pathlib import Path
+
+from scoremodels.files import write_csv
+from scoremodels.report import crossed, overview
+from scoremodels.report.cells import sheet_of
+from scoremodels.report.figures import drawings
+from scoremodels.report.markup import latex_table, markdown_table, markdown_text
+from scoremodels.report.page import page_html
+from scoremodels.study.analysis.predictions import write_predictions
+from scoremodels.study.result import Result
+
+# Points to plot, which nobody reads as a table.
+_CSV_ONLY = {"det_curves"}
+
+
+def write_result(result: Result, folder: Path) -> None:
+    for name in ("metrics", "comparisons", "fits"):
+        write_csv(getattr(result, name), folder / f"{name}.csv")
+    if len(result.hybrid):
+        write_csv(result.hybrid, folder / "hybrid.csv")
+    write_predictions(result.dataset, result.outcomes, folder / "predictions.parquet")
+    _write_tables(result, folder / "tables")
+    figures = drawings(result)
+    (folder / "figures").mkdir()
+    for name, svg in figures.items():
+        (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
+    (folder / "summary.md").write_text(summary_markdown(result), "utf-8")
+    (folder / "report.html").write_text(page_html(result, figures), "utf-8")
+
+
+def summary_markdown(result: Result) -> str:
+    blocks = [f"# {markdown_text(overview.title(result))}"]
+    blocks += [f"**{overview.SIMULATED}**"] if result.dataset.simulated else []
+    blocks += [markdown_text(result.options.design)] if result.options.design else []
+    blocks += [f"**{topic}.** {markdown_text(text)}" for topic, text in result.findings]
+    blocks += [f"> **Warning.** {markdown_text(warning)}" for warning in result.warnings]
+    for heading, sheet in overview.tables(result):
+        blocks += [f"## {heading}", markdown_table(sheet).rstrip()]
+    marks = " The leader is in bold, and those that cannot be told from it in italics."
+    blocks.append(
+        markdown_text(result.notes["leaderboard"]) + marks * (len(result.tables["leaderboard"]) > 1)
+    )
+    if result.dataset.left_out:
+        blocks += ["## Rows left out", markdown_table(sheet_of(result.tables["left_out"])).rstrip()]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _write_tables(result: Result, folder: Path) -> None:
+    folder.mkdir()
+    sheets = {}
+    for name, table in result.tables.items():
+        write_csv(table, folder / f"{name}.csv")
+        if name not in _CSV_ONLY:
+            sheets[name] = sheet_of(table)
+    if crossed.has_several_rules(result):
+        sheets["model_by_rule"] = crossed.model_by_rule(result)
+    for name, sheet in sheets.items():
+        (folder / f"{name}.md").write_text(markdown_table(sheet), "utf-8")
+        (folder / f"{name}.tex").write_text(latex_table(sheet), "utf-8")

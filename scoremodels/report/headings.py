@@ -1,0 +1,66 @@
+"""What each column is called for people. CSV files keep the column's own name."""
+
+_PLAIN = (
+    "system model rule selection standing limit subgroup value verdict column prompt policy budget case "
+    "feature level cause rows source share form fit candidates repeats missing mean min max kappa exact "
+    "adjacent small groups coefficient importance cuts forecasts forecast observed human machine "
+    "mispronounced histogram warning fits failed seconds difference"
+)
+
+HEADINGS = {name: name.capitalize() for name in _PLAIN.split()} | {
+    name: name.upper() for name in ("qwk", "mae", "rmse", "smd", "dsm", "prmse", "sd", "vif", "icc", "n")
+}
+HEADINGS |= {
+    "size": "Training rows",
+    "n_test": "Test responses",
+    "pearson": "r",
+    "pearson_raw": "Raw r",
+    "r2": "R²",
+    "p_holm": "p (Holm)",
+    "qwk_rounded": "QWK, rounded",
+    "exact_rounded": "Exact, rounded",
+    "adjacent_rounded": "Adjacent, rounded",
+    "levels_off_at": "Levels off at",
+    "qwk_at_smallest": "QWK, fewest rows",
+    "qwk_at_largest": "QWK, most rows",
+    "last_gain": "Gain at the last step",
+    "n_single": "Rated once",
+    "n_multiple": "Rated more often",
+    "error_variance": "Rater error variance",
+    "true_variance": "True score variance",
+    "mse_true": "MSE, true score",
+    "disattenuated_r": "Disattenuated r",
+    "rater_a": "Rater A",
+    "rater_b": "Rater B",
+    "mean_a": "Mean A",
+    "mean_b": "Mean B",
+    "reliability_of": "Reliability of",
+    "human_mean": "Human mean",
+    "machine_mean": "Machine mean",
+    "human_sd": "Human SD",
+    "machine_sd": "Machine SD",
+    "accuracy_r2": "Accuracy R²",
+    "difference_r2": "Difference R²",
+    "conditional_r2": "Conditional R²",
+    "accuracy_p": "Accuracy p",
+    "difference_p": "Difference p",
+    "conditional_p": "Conditional p",
+    "pooled_qwk": "Pooled QWK",
+    "left_out": "Left out",
+    "p_miss": "pMiss",
+    "p_fa": "pFA",
+    **{f"merit_{weight / 10:g}": f"Merit, w {weight / 10:g}" for weight in range(5, 11)},
+    "share_needed": "Share to reach the target",
+    "qwk_at_tenth": "QWK at 10%",
+    "gain_over_random": "Gain over random at 10%",
+    "best_qwk": "Highest QWK",
+    "best_budget": "At the share",
+    "odds_ratio": "Odds ratio",
+    "shrunk": "Penalised",
+    "lowest_slope": "Lowest slope",
+    "highest_slope": "Highest slope",
+    "starts_at": "Starts at raw score",
+    "partial_r": "Partial r",
+    "feature_a": "Feature A",
+    "feature_b": "Feature B",
+}

@@ -1,0 +1,36 @@
+"""The few lines and tables that the terminal, summary.md and the page all start with."""
+
+from scoremodels.report import crossed
+from scoremodels.report.cells import Sheet, sheet_of
+from scoremodels.study.result import Result
+
+SIMULATED = "These data are simulated."
+
+
+def title(result: Result) -> str:
+    kind = "Evaluation" if result.is_evaluation else "Bake-off"
+    source = "" if result.dataset.source == "arrays" else f" in {result.dataset.source}"
+    return f"{kind}: {result.dataset.score_name}{source}"
+
+
+def ranking(result: Result) -> tuple[str, Sheet]:
+    """A heading and a row per system; with several rules, per model under its best."""
+    board = result.tables["leaderboard"]
+    if result.is_evaluation:
+        rounded = "_rounded" if "leaderboard_rounded" in result.notes else "!"
+        columns = ["system", "pearson", "qwk", f"exact{rounded}", "smd!", "standing"]
+        return "Agreement with the human score", sheet_of(board, columns)
+    columns = ["system", "pearson_raw", "pearson!", "qwk", "exact!"]
+    rows = f"at {result.leader.size:,} training rows"
+    if crossed.has_several_rules(result):
+        return f"Each model under its best rule, {rows}", sheet_of(crossed.best_rules(result), columns)
+    return f"Agreement with the human score, {rows}", sheet_of(board, columns)
+
+
+def tables(result: Result) -> list[tuple[str, Sheet]]:
+    found = [ranking(result)]
+    if crossed.has_several_rules(result):
+        found.append(("QWK by model and rule", crossed.model_by_rule(result, with_intervals=False)))
+    if "plateaus" in result.tables:
+        found.append(("QWK by training rows", crossed.system_by_size(result)))
+    return found

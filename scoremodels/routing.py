@@ -1,0 +1,190 @@
+"""Choose the responses that a human should score.
+
+A policy is a priority per response: the highest go to a human first, and equals go in random order.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from scoremodels.errors import InputError
+from scoremodels.evaluation.agreement import Floats, Moments, moment_terms
+
+MAX_FEATURES = 30
+MAX_ROWS = 50_000
+_KNOT_QUANTILES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+_PENALTIES = np.logspace(0, 5, 11)
+_CLIP = 4.0  # SDs: one wild feature value must not spend the budget
+
+
+@dataclass(frozen=True)
+class GainModel:
+    """Predicts how much squared error a human's score would save on a response.
+
+    It is a ridge regression on the score, its distance from the raw score, a linear spline of the raw
+    score, and the most telling features, each also multiplied by the score.
+    """
+
+    columns: tuple[int, ...]  # positions among the features
+    # Of the raw score, the score, and then those features.
+    means: tuple[float, ...]
+    sds: tuple[float, ...]
+    knots: tuple[float, ...]  # on the standardised raw score
+    weights: tuple[float, ...]
+    intercept: float
+
+    def predict(self, features: ArrayLike, raw: ArrayLike, score: ArrayLike) -> Floats:
+        """The expected gain. `features` has the training columns in their order; `score` is level values."""
+        inputs = np.column_stack([raw, score, _take(features, list(self.columns))])
+        basis = _basis(inputs, np.array(self.means), np.array(self.sds), np.array(self.knots))
+        # Not a matrix product, whose last digit depends on a row's place in the batch and would break ties.
+        return (basis * np.array(self.weights)).sum(axis=1) + self.intercept
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "GainModel":
+        try:
+            means, sds, knots, weights = (
+                tuple(map(float, saved[name])) for name in ("means", "sds", "knots", "weights")
+            )
+            model = cls(
+                tuple(map(int, saved["columns"])), means, sds, knots, weights, float(saved["intercept"])
+            )
+            width = len(model.columns)
+            if not (
+                len(means) == len(sds) == width + 2
+                and len(weights) == 5 + len(knots) + 2 * width
+                and np.isfinite([*means, *sds, *knots, *weights, model.intercept]).all()
+                and min(sds) > 0
+                and min(model.columns, default=0) >= 0
+            ):
+                raise ValueError
+        except (KeyError, TypeError, ValueError):
+            raise InputError("The saved routing model is damaged. Fit the grader again.") from None
+        return model
+
+
+def fit_gain(
+    features: ArrayLike, raw: ArrayLike, score: ArrayLike, human: ArrayLike, second: ArrayLike | None = None
+) -> GainModel:
+    """Learn from training rows where a human helps most.
+
+    The target is (score - human)^2 - (second - human)^2, or without a second rater the first term alone.
+    A missing second rating counts as the average one. `raw` and `score` should be out of fold if the scorer
+    overfits.
+    """
+    raw, score, human = (np.asarray(column, dtype=float) for column in (raw, score, human))
+    gain = (score - human) ** 2
+    if second is not None and not np.isnan(rater_error := (np.asarray(second, float) - human) ** 2).all():
+        gain -= np.nan_to_num(rater_error, nan=np.nanmean(rater_error))
+    rows = np.arange(len(gain))
+    if len(rows) > MAX_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
+    gain = gain[rows]
+    columns = _most_telling(features, rows, gain)
+    inputs = np.column_stack([raw[rows], score[rows], _take(features, columns)[rows]])
+    means, sds = _mean_and_sd(inputs)
+    means[1], sds[1] = means[0], sds[0]  # one unit for both, so that their difference means something
+    knots = np.unique(np.quantile((inputs[:, 0] - means[0]) / sds[0], _KNOT_QUANTILES))
+    weights, intercept = _ridge(_basis(inputs, means, sds, knots), gain)
+    return GainModel.from_dict(
+        {
+            "columns": columns,
+            "means": means,
+            "sds": sds,
+            "knots": knots,
+            "weights": weights,
+            "intercept": intercept,
+        }
+    )
+
+
+def choose(priority: ArrayLike, budget: float, seed: int = 0) -> NDArray[np.bool_]:
+    """Mark the share `budget` of responses, rounded down, with the highest priority."""
+    priority = np.asarray(priority, dtype=float)
+    order = np.lexsort((np.random.default_rng(seed).random(len(priority)), -priority))
+    chosen = np.zeros(len(priority), dtype=bool)
+    chosen[order[: int(budget * len(priority) + 1e-9)]] = True
+    return chosen
+
+
+def chance_chosen(priority: Floats, budget: float) -> Floats:
+    """Each response's chance of going to a human, which is between 0 and 1 only for a tie at the boundary."""
+    _, rank_of, tied = np.unique(-priority, return_inverse=True, return_counts=True)
+    return np.clip((budget * len(priority) - (tied.cumsum() - tied)) / tied, 0, 1)[rank_of]
+
+
+def hybrid_qwk(human: Floats, machine: Floats, second: Floats, priority: Floats, budgets: Floats) -> Floats:
+    """QWK once `second` replaces `machine` on each share of the responses.
+
+    Among equal priorities it uses the sums expected over all orders, so the random policy (all equal)
+    needs no simulation.
+    """
+    kept, replaced = hybrid_terms(human, machine, second)
+    rank_of = np.unique(-priority, return_inverse=True)[1]
+    shares = np.r_[0, np.bincount(rank_of).cumsum()] / len(human)
+    changes = [np.r_[0, np.bincount(rank_of, change).cumsum()] for change in replaced - kept]
+    return Moments.from_sums(
+        kept.sum(axis=1)[:, None] + np.array([np.interp(budgets, shares, change) for change in changes])
+    ).qwk
+
+
+def hybrid_terms(human: Floats, machine: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Each response's `moment_terms` with the machine's score and with the human's, on one centre."""
+    terms = np.array(moment_terms(np.tile(human, 2), np.concatenate([machine, second])))
+    return terms[:, : len(human)], terms[:, len(human) :]
+
+
+def _take(features: Any, columns: list[int] | slice) -> Floats:
+    table = features.iloc if isinstance(features, pd.DataFrame) else np.asarray(features)
+    return np.asarray(table[:, columns], dtype=float)
+
+
+def _mean_and_sd(inputs: Floats) -> tuple[Floats, Floats]:
+    present = np.isfinite(inputs)
+    count = np.maximum(present.sum(axis=0), 1)
+    means = np.where(present, inputs, 0).sum(axis=0) / count
+    sds = np.sqrt((np.where(present, inputs - means, 0) ** 2).sum(axis=0) / count)
+    return means, np.where(sds > 1e-12 * np.abs(means), sds, 1.0)
+
+
+def _standardised(inputs: Floats, means: Floats, sds: Floats) -> Floats:
+    return np.nan_to_num(np.clip((inputs - means) / sds, -_CLIP, _CLIP))
+
+
+def _most_telling(features: Any, rows: NDArray[np.intp], gain: Floats) -> list[int]:
+    """The features that correlate most with the gain, taken in slices to spare memory."""
+    strength: list[float] = []
+    for start in range(0, np.shape(features)[1], 128):
+        part = _take(features, slice(start, start + 128))[rows]
+        strength.extend(np.abs((gain - gain.mean()) @ _standardised(part, *_mean_and_sd(part))))
+    return sorted(np.argsort(-np.array(strength), kind="stable")[:MAX_FEATURES].tolist())
+
+
+def _basis(inputs: Floats, means: Floats, sds: Floats, knots: Floats) -> Floats:
+    raw, score = np.clip((inputs[:, :2] - means[:2]) / sds[:2], -3 * _CLIP, 3 * _CLIP).T
+    features = _standardised(inputs[:, 2:], means[2:], sds[2:])
+    hinges = np.maximum(knots - raw[:, None], 0)
+    slip = score - raw
+    return np.column_stack(
+        [raw, score, score**2, slip**2, slip * score, hinges, features, features * score[:, None]]
+    )
+
+
+def _ridge(basis: Floats, target: Floats) -> tuple[Floats, float]:
+    """Weights and intercept, with the penalty chosen by generalised cross-validation."""
+    means, sds = _mean_and_sd(basis)
+    design, centred = (basis - means) / sds, target - target.mean()
+    spread, axes = np.linalg.eigh(design.T @ design)
+    along = axes.T @ (design.T @ centred)
+    shrunk = along / (spread + _PENALTIES[:, None])
+    residual = centred @ centred - (shrunk * (2 * along - spread * shrunk)).sum(axis=1)
+    freedom = len(target) - 1 - (spread / (spread + _PENALTIES[:, None])).sum(axis=1)
+    weights = axes @ shrunk[np.argmin(residual / np.maximum(freedom, 1e-9) ** 2)] / sds
+    return weights, float(target.mean() - means @ weights)

@@ -1,0 +1,128 @@
+"""Hybrid scoring (Chen 2012): QWK as a human replaces a growing share of the leader's scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from scoremodels.errors import listing
+from scoremodels.evaluation.agreement import Floats, Moments, error_terms
+from scoremodels.routing import chance_chosen, fit_gain, hybrid_qwk, hybrid_terms
+from scoremodels.study.analysis.systems import CORRELATION, Study, System
+from scoremodels.study.analysis.yardstick import outside_ratings
+from scoremodels.study.outcome import Outcome
+
+COLUMNS = ["policy", "budget", "qwk"]
+BUDGETS = np.arange(101) / 100
+QUOTED_BUDGET = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    """For every response, the rating that would replace the machine's score, and another to set it against."""
+
+    second: Floats
+    first: Floats
+    note: str
+    circular: bool
+
+
+def find_stand_in(study: Study) -> StandIn | None:
+    dataset = study.dataset
+    if dataset.raters is None:
+        return None
+    outside = outside_ratings(study)
+    circular = bool(outside.iloc[study.rows].isna().all(axis=None))
+    if circular:
+        given = dataset.raters.notna()
+        first, outside = _first_given(dataset.raters)[0], dataset.raters.mask(given.cumsum(axis=1) == 1)
+    else:
+        first = dataset.human
+    second, column_of = _first_given(outside)
+    rated = study.rows[~np.isnan(second[study.rows])]
+    if len(rated) < 2:
+        return None
+    note = f"The human's score is taken from {listing(outside.columns[np.unique(column_of[rated])], most=3)}"
+    if circular:
+        note += (
+            f", which is part of {dataset.score_name}, so the gains are overstated. For a fair figure, "
+            "make one rater the score and substitute another"
+        )
+    return StandIn(second, first, note + ".", circular)
+
+
+def hybrid_tables(study: Study, leader: System, stand_in: StandIn) -> dict[str, pd.DataFrame]:
+    """On the test responses that have a second rating, with the first repeat's scores."""
+    rows = np.flatnonzero(~np.isnan(stand_in.second[study.rows]))
+    human, machine = study.human[rows], next(study.scores(leader))[rows]
+    second = stand_in.second[study.rows][rows]
+    hard = stand_in.first[study.rows][rows] != second
+    priorities = {"random": np.zeros(len(rows)), "hard-case": hard.astype(float)}
+    if all(fold.detail for fold in leader.first):
+        gain = study.joined(
+            leader.first, lambda fold: _predicted_gain(study, fold, leader.key.rule, stand_in)
+        )
+        priorities["predicted"] = gain[rows]
+
+    def qwk_draws(replaced_share: Floats | float) -> Floats:
+        return Moments.from_sums(study.bootstrap.sums(kept + replaced_share * (replaced - kept), rows)).qwk
+
+    kept, replaced = hybrid_terms(human, machine, second)
+    curves, plans, n_groups = [], [], study.groups_among(rows)
+    for policy, priority in priorities.items():
+        qwk = hybrid_qwk(human, machine, second, priority, BUDGETS)
+        curves.append(pd.DataFrame({"policy": policy, "budget": BUDGETS, "qwk": qwk}))
+        reached = BUDGETS[qwk >= study.options.target_qwk]
+        quoted = qwk_draws(chance_chosen(priority, QUOTED_BUDGET))
+        plans.append(
+            {
+                "policy": policy,
+                "share_needed": reached[0] if len(reached) else np.nan,
+                **study.columns("qwk_at_tenth", quoted, CORRELATION, n_groups),
+                **study.columns("gain_over_random", quoted - qwk_draws(QUOTED_BUDGET), None, n_groups),
+                "best_qwk": np.nan_to_num(qwk, nan=-1).max(),
+                "best_budget": BUDGETS[np.nan_to_num(qwk, nan=-1).argmax()],
+            }
+        )
+    cases = []
+    for case, among in (("easy: the two ratings agree", ~hard), ("hard: they differ", hard)):
+        if among.any():
+            moments, n_groups = (
+                study.bootstrap.moments(human[among], machine[among], rows[among]),
+                study.groups_among(rows[among]),
+            )
+            cases.append(
+                {
+                    "case": case,
+                    "n": int(among.sum()),
+                    "exact": error_terms(human[among], machine[among], study.scale)[0].mean(),
+                    **study.columns("pearson", moments.pearson, CORRELATION, n_groups),
+                    **study.columns("qwk", moments.qwk, CORRELATION, n_groups),
+                }
+            )
+    return {
+        "hybrid": pd.concat(curves, ignore_index=True),
+        "hybrid_plan": pd.DataFrame(plans),
+        "hard_cases": pd.DataFrame(cases),
+    }
+
+
+def _predicted_gain(study: Study, fold: Outcome, rule: str, stand_in: StandIn) -> Floats:
+    detail, dataset = fold.detail, study.dataset
+    assert detail is not None
+    train = detail.train_rows
+    model = fit_gain(
+        dataset.features.iloc[train],
+        detail.train_raw,
+        detail.train_scores[rule],
+        dataset.human[train],
+        stand_in.second[train],
+    )
+    return model.predict(dataset.features.iloc[fold.test_rows], fold.raw, fold.scores[rule])
+
+
+def _first_given(ratings: pd.DataFrame) -> tuple[Floats, np.ndarray]:
+    """Each response's leftmost rating, or NaN, and its column."""
+    table = ratings.to_numpy(float)
+    column_of = np.isnan(table).argmin(axis=1)
+    return table[np.arange(len(table)), column_of], column_of

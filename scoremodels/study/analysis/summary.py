@@ -1,0 +1,242 @@
+"""The findings in plain words. Each function gives one paragraph, or none where it has no data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from scoremodels.errors import listing
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.study.analysis import limits
+from scoremodels.study.analysis.leaderboard import PLATEAU, Leaderboard
+from scoremodels.study.analysis.systems import Study
+
+Tables = Mapping[str, pd.DataFrame]
+_PEOPLE = {"speaker", "candidate", "student", "learner", "writer", "examinee", "group"}
+
+
+class Finding(NamedTuple):
+    topic: str
+    text: str
+
+
+def findings(study: Study, board: Leaderboard, tables: Tables, circular: bool) -> list[Finding]:
+    name = board.leader.key.name
+    paragraphs = {
+        "Leader": _leader(study, tables["leaderboard"]),
+        "Differences": _differences(study, tables["leaderboard"]),
+        "Training size": _curves(board, tables),
+        "Human raters": _yardstick(study, name, tables),
+        "Limits": _limits(name, tables["limits"]),
+        "Fairness": _fairness(name, tables["limits"]),
+        "Detection": _detection(study, tables),
+        "Hybrid scoring": _hybrid(study, tables, circular),
+    }
+    return [Finding(topic, text) for topic, text in paragraphs.items() if text]
+
+
+def cautions(study: Study, board: Leaderboard) -> list[str]:
+    """What a reader should know before trusting the findings."""
+    found = [*study.dataset.warnings, *study.options.warnings, *board.warnings.values()]
+    tasks, failed = Counter(fit.task.model for fit in study.outcomes), defaultdict(list)
+    for fit in study.outcomes:
+        if fit.status != "ok":
+            failed[fit.task.model].append(fit.status)
+    for model, causes in failed.items():
+        found.append(
+            f"{model} failed in {len(causes):,} of {counted(tasks[model], 'fit')}, and those repeats are left "
+            f"out of its figures. The first cause: {causes[0]}"
+        )
+    constant = [s.key.name for s in board.ranked if all(np.ptp(scores) == 0 for scores in study.scores(s))]
+    if constant:
+        found.append(f"Every response gets the same score from {joined(constant)}, so r is undefined there.")
+    if np.ptp(study.human) == 0:
+        found.append("Every test response has the same human score, so r and QWK say nothing.")
+    return list(dict.fromkeys(found))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Sequence[str], most: int = 8) -> str:
+    return (
+        listing(names, most) if not 1 < len(names) <= most else f"{listing(names[:-1], most)} and {names[-1]}"
+    )
+
+
+def units(study: Study) -> str:
+    """What is resampled, counted: '125 speakers'."""
+    count, name = study.bootstrap.n_groups, study.dataset.group_name or "group"
+    if study.dataset.groups is None:
+        return counted(count, "response")
+    return counted(count, name.lower()) if name.lower() in _PEOPLE else f"{counted(count, 'group')} ({name})"
+
+
+def _number(value: float) -> str:
+    return "undefined" if np.isnan(value) else f"{value:z.3f}"
+
+
+def _with_interval(row: pd.Series, column: str) -> str:
+    low, high = row[f"{column}_low"], row[f"{column}_high"]
+    return _number(row[column]) + (
+        "" if np.isnan(low) else f" (95% interval {_number(low)} to {_number(high)})"
+    )
+
+
+def _leader(study: Study, ranked: pd.DataFrame) -> str:
+    best = ranked.iloc[0]
+    source = "" if study.dataset.groups is None else f" from {units(study)}"
+    trained = "" if study.is_evaluation else f", after training on {counted(best['size'], 'row')}"
+    return (
+        f"{best['system']} {'leads, with' if len(ranked) > 1 else 'has'} QWK {_with_interval(best, 'qwk')} and "
+        f"r {_number(best['pearson'])} on {counted(len(study.rows), 'response')}{source}{trained}."
+    )
+
+
+def _differences(study: Study, ranked: pd.DataFrame) -> str:
+    if study.bootstrap.n_groups < SAFE_GROUPS:
+        return (
+            f"With only {units(study)}, no verdict is safe: intervals and tests need at least {SAFE_GROUPS}."
+        )
+    rivals = ranked.iloc[1:]
+    if rivals.empty:
+        return ""
+    tied = rivals["standing"] == "tied"
+    if not tied.any():
+        return f"It is really ahead of {joined(rivals['system'].tolist()) if len(rivals) < 5 else f'all {len(rivals)} others'}."
+    if len(rivals) < 7 or study.is_evaluation:
+        behind = f" Really behind it: {joined(rivals['system'][~tied].tolist())}." if not tied.all() else ""
+        return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
+    close, leader = set(rivals["model"][tied]), ranked["model"].iloc[0]
+    others = [model for model in dict.fromkeys(rivals["model"]) if model != leader]
+    text = f"{tied.sum()} of the {len(rivals)} other systems cannot be told from it"
+    if matching := [model for model in others if model in close]:
+        text += (
+            f", among them {joined(matching, 12)} under {'its' if len(matching) == 1 else 'their'} best rule"
+        )
+    if beaten := [model for model in others if model not in close]:
+        text += f". Really behind under every rule: {joined(beaten, 12)}"
+    matching_rules = {ranked["rule"].iloc[0], *rivals["rule"][tied]}
+    if weak := [rule for rule in dict.fromkeys(rivals["rule"]) if rule not in matching_rules]:
+        text += f". Every model is behind with the rule {' or '.join(weak)}"
+    return text + "."
+
+
+def _curves(board: Leaderboard, tables: Tables) -> str:
+    if "plateaus" not in tables:
+        return ""
+    plateaus = tables["plateaus"].set_index("system")["levels_off_at"]
+    models = [s.key for s in board.best_of_each if s.key.name in plateaus.index]
+    by_size, rising = defaultdict(list), []
+    for key in models:
+        (rising if pd.isna(plateaus[key.name]) else by_size[plateaus[key.name]]).append(key.scorer)
+    text = ""
+    if by_size:
+        levelled = "; ".join(f"at {size:,} rows for {joined(by_size[size], 12)}" for size in sorted(by_size))
+        text = f"Under each model's best rule, QWK levels off (to within {PLATEAU} of its last value) {levelled}. "
+    if rising:
+        text += f"Still rising at {board.leader.key.size:,} rows: {joined(rising, 12)}."
+    return text.strip()
+
+
+def _yardstick(study: Study, name: str, tables: Tables) -> str:
+    if "yardstick" not in tables:
+        if study.dataset.raters is None:
+            return ""
+        return "No response has a second rating, so there is no human yardstick and no PRMSE."
+    humans, machine = tables["yardstick"].iloc[0], tables["yardstick"].iloc[1]
+    gap = tables["degradation"].iloc[0]
+    standing = "cannot be told from a rater"
+    if study.bootstrap.n_groups < SAFE_GROUPS or np.isnan(gap["qwk_low"]):
+        standing = "is measured too roughly to set against a rater"
+    elif gap["qwk_high"] < 0 or gap["qwk_low"] > 0:
+        standing = f"is {'behind' if gap['qwk'] < 0 else 'ahead of'} a rater"
+    text = (
+        f"Against the same ratings, a rater has QWK {_number(humans['qwk'])} and {name} "
+        f"{_number(machine['qwk'])}: the machine {standing}."
+    )
+    if "true_score" in tables:
+        text += f" Its PRMSE is {_with_interval(tables['true_score'].iloc[0], 'prmse')}."
+    return text
+
+
+def _limits(name: str, table: pd.DataFrame) -> str:
+    own = table[(table["system"] == name) & (table["subgroup"] == "")]
+    order = (limits.MET, limits.MISSED, limits.CLOSE, limits.FEW, limits.UNDEFINED)
+    by_verdict = {verdict: own["limit"][own["verdict"] == verdict].tolist() for verdict in order}
+    return " ".join(
+        f"{verdict.capitalize()}: {', '.join(found)}." for verdict, found in by_verdict.items() if found
+    )
+
+
+def _fairness(name: str, table: pd.DataFrame) -> str:
+    own = table[(table["system"] == name) & (table["subgroup"] != "")]
+    if own.empty:
+        return ""
+    missed = own[own["verdict"] == limits.MISSED]
+    favour = [f"{row.subgroup} (DSM {row.value:+.2f})" for row in missed.itertuples()]
+    text = (
+        f"Scored outside the limit of 0.10: {joined(favour, 4)}."
+        if favour
+        else "No subgroup is shown to be outside |DSM| ≤ 0.10."
+    )
+    counts = own["verdict"].value_counts()
+    words = {
+        limits.MET: "within it",
+        limits.CLOSE: limits.CLOSE,
+        limits.FEW: "too small to tell",
+        limits.UNDEFINED: "undefined",
+    }
+    rest = [
+        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {said}"
+        for verdict, said in words.items()
+        if verdict in counts
+    ]
+    return text + (f" Of {counted(len(own), 'subgroup')}, {joined(rest)}." if rest else "")
+
+
+def _detection(study: Study, tables: Tables) -> str:
+    if "detection" not in tables:
+        return ""
+    table, threshold = tables["detection"], study.options.detection_threshold
+    level = f"{threshold:g}" if isinstance(threshold, float) else threshold
+    first = table.iloc[0]
+    if first["mispronounced"] in (0, len(study.rows)):
+        return f"{'Every' if first['mispronounced'] else 'No'} test response is rated under {level}, so detection cannot be measured."
+    text = (
+        f"Of the {counted(first['mispronounced'], 'response')} rated under {level}, {first['system']} misses "
+        f"{first['p_miss']:.1%}, and it flags {first['p_fa']:.1%} of the rest."
+    )
+    best = table.loc[table["merit_0.5"].idxmin()]
+    if best["system"] != first["system"]:
+        text += f" With both errors weighed alike, {best['system']} does best ({best['p_miss']:.1%} and {best['p_fa']:.1%})."
+    return text
+
+
+def _hybrid(study: Study, tables: Tables, circular: bool) -> str:
+    if "hybrid_plan" not in tables:
+        return ""
+    plan, target = tables["hybrid_plan"].set_index("policy"), study.options.target_qwk
+    chosen = "predicted" if "predicted" in plan.index else "random"
+    row, random = plan.loc[chosen], plan.loc["random"]
+    text = f"Sending 10% of responses to a human gives QWK {_number(random['qwk_at_tenth'])} at random"
+    if chosen == "predicted":
+        text += f" and {_number(row['qwk_at_tenth'])} by predicted gain"
+    if row["share_needed"] == 0:
+        text += f". QWK {target:.2f} is reached with no human scores."
+    elif np.isnan(row["share_needed"]):
+        text += f". No share reaches QWK {target:.2f}; the most is {_number(row['best_qwk'])}, at {row['best_budget']:.0%}."
+    else:
+        text += f". QWK {target:.2f} takes {row['share_needed']:.0%}"
+        at_random = (
+            "never at random"
+            if np.isnan(random["share_needed"])
+            else f"{random['share_needed']:.0%} at random"
+        )
+        text += f" by predicted gain ({at_random})." if chosen == "predicted" else "."
+    return text + (
+        " The human is part of the reference score, so these gains are overstated." if circular else ""
+    )

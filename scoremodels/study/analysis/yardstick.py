@@ -1,0 +1,163 @@
+"""Set the machine beside human raters, like with like."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.errors import listing
+from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, ratio
+from scoremodels.study.analysis.leaderboard import Leaderboard
+from scoremodels.study.analysis.systems import CORRELATION, Study, System
+
+HUMANS = "human raters"
+_PLAIN = ("kappa", "exact", "adjacent", "smd")
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """Ratings, each paired with a target that it took no part in. A system is held to the same targets."""
+
+    rows: NDArray[np.intp]  # among the test responses, once per rating
+    rating: Floats
+    target: Floats
+    method: str  # in words
+
+
+def outside_ratings(study: Study) -> pd.DataFrame:
+    """For every response, the ratings that took no part in its reference score."""
+    dataset = study.dataset
+    assert dataset.raters is not None
+    inside = list(dataset.reference_raters)
+    if dataset.reference_method != "first" or len(inside) < 2:
+        return dataset.raters.drop(columns=inside)
+    given = dataset.raters[inside].notna()
+    return dataset.raters.mask(
+        (given & (given.cumsum(axis=1) == 1)).reindex(columns=dataset.raters.columns, fill_value=False)
+    )
+
+
+def find_yardstick(study: Study) -> Yardstick | None:
+    dataset = study.dataset
+    if dataset.raters is None:
+        return None
+    outside = outside_ratings(study).iloc[study.rows].dropna(axis=1, how="all")
+    if outside.shape[1]:
+        rows, columns = np.nonzero(outside.notna().to_numpy())
+        method = f"Ratings from {listing(outside.columns)} and the machine are each compared with {dataset.score_name}."
+        return Yardstick(rows, outside.to_numpy(float)[rows, columns], study.human[rows], method)
+    inside = dataset.raters[list(dataset.reference_raters)].iloc[study.rows].to_numpy(float)
+    built = f"{dataset.score_name} is built from these raters, which would flatter them. "
+    if dataset.reference_method == "adjudicated":
+        # A third rating exists only where two differ, so it is no fair sample.
+        inside = np.take_along_axis(inside, np.argsort(np.isnan(inside), axis=1, kind="stable"), axis=1)
+        rows = np.flatnonzero(~np.isnan(inside[:, :2]).any(axis=1))
+        method = built + "So the second rater and the machine are each compared with the first."
+        return Yardstick(rows, inside[rows, 1], inside[rows, 0], method) if len(rows) else None
+    rated = ~np.isnan(inside)
+    rows, columns = np.nonzero(rated & (rated.sum(axis=1, keepdims=True) > 1))
+    if not len(rows):
+        return None
+    average = "mean" if dataset.reference_method == "mean" else "median"
+    method = built + f"So each rater, and the machine likewise, is compared with the {average} of the others."
+    return Yardstick(rows, inside[rows, columns], _of_the_others(inside, rows, columns, average), method)
+
+
+def yardstick_tables(study: Study, board: Leaderboard, yardstick: Yardstick) -> dict[str, pd.DataFrame]:
+    """Agreement with the targets, and each system's degradation: its agreement minus the raters'."""
+    rows, target = yardstick.rows, yardstick.target
+    n_groups, level = study.groups_among(rows), study.scale.round(target)
+
+    def drawn(scores: Floats) -> Floats:
+        moments = study.bootstrap.moments(target, scores, rows)
+        return np.array([moments.qwk, moments.pearson])
+
+    def plain(scores: Floats, smd: str = "smd") -> list[float]:
+        exact, adjacent, _ = (term.mean() for term in error_terms(level, scores, study.scale))
+        return [
+            kappa(level, scores, study.scale),
+            exact,
+            adjacent,
+            float(getattr(Moments.of(target, scores), smd)),
+        ]
+
+    def row(name: str, draws: Floats, values: Floats, bounds: tuple[float, float] | None) -> dict[str, Any]:
+        return {
+            "system": name,
+            "n": len(np.unique(rows)),
+            **study.columns("qwk", draws[0], bounds, n_groups),
+            **study.columns("pearson", draws[1], bounds, n_groups),
+            **dict(zip(_PLAIN, values, strict=True)),
+        }
+
+    human_draws, human_values = drawn(yardstick.rating), np.array(plain(yardstick.rating, "pooled_smd"))
+    agreement, degradation = [row(HUMANS, human_draws, human_values, CORRELATION)], []
+    for system in board.featured:
+        draws = study.draws(system, lambda scores: drawn(scores[rows]))
+        values = study.mean(system, lambda scores: plain(scores[rows]))
+        agreement.append(row(system.key.name, draws, values, CORRELATION))
+        degradation.append(row(system.key.name, draws - human_draws, values - human_values, None))
+    return {"yardstick": pd.DataFrame(agreement), "degradation": pd.DataFrame(degradation)}
+
+
+def true_score_table(study: Study, board: Leaderboard, yardstick: Yardstick | None) -> pd.DataFrame:
+    ratings, true = board.ratings, board.true_score
+    if ratings is None or true is None:
+        return pd.DataFrame()
+    disattenuate = _Disattenuation(study, board, yardstick)
+    return pd.DataFrame(
+        {
+            "system": system.key.name,
+            "n_single": int((ratings.count == 1).sum()),
+            "n_multiple": int((ratings.count > 1).sum()),
+            "error_variance": true.error_variance[0],
+            "true_variance": true.true_variance[0],
+            "mse_true": board.draws[system.key]["mse_true"][0],
+            **study.columns("prmse", board.draws[system.key]["prmse"]),
+            "disattenuated_r": disattenuate(system),
+        }
+        for system in board.featured
+    )
+
+
+class _Disattenuation:
+    """r(H, M) / sqrt(r(H, H)), where every H is one person's rating, so that the reliability fits."""
+
+    def __init__(self, study: Study, board: Leaderboard, yardstick: Yardstick | None) -> None:
+        dataset, ratings = study.dataset, board.ratings
+        assert dataset.raters is not None and ratings is not None
+        self.study = study
+        if yardstick and (len(dataset.reference_raters) == 1 or dataset.reference_method == "first"):
+            self.rows, self.human = np.arange(len(study.rows)), study.human
+            self.reliability = Moments.of(yardstick.target, yardstick.rating).pearson
+            return
+        table = dataset.raters.to_numpy(float)[study.rows]
+        self.rows, columns = np.nonzero(~np.isnan(table))
+        self.human = table[self.rows, columns]
+        # The correlation over all ordered pairs of ratings of one response.
+        pairs = ratings.count * (ratings.count - 1)
+        between = pairs @ (ratings.mean - pairs @ ratings.mean / pairs.sum()) ** 2
+        self.reliability = ratio(
+            between - ratings.scatter.sum(), between + (ratings.count - 1) @ ratings.scatter
+        )
+
+    def __call__(self, system: System) -> float:
+        (r,) = self.study.mean(
+            system, lambda scores: [float(Moments.of(self.human, scores[self.rows]).pearson)]
+        )
+        return float(ratio(r, np.sqrt(np.maximum(self.reliability, 0))))
+
+
+def _of_the_others(
+    ratings: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp], average: str
+) -> Floats:
+    """For each rating named, the mean or median of the other ratings of its response."""
+    others = (~np.isnan(ratings)).sum(axis=1)[rows] - 1
+    if average == "mean":
+        return (np.nansum(ratings, axis=1)[rows] - ratings[rows, columns]) / others
+    order = np.argsort(ratings, axis=1)
+    ordered, place = np.take_along_axis(ratings, order, axis=1), np.argsort(order, axis=1)[rows, columns]
+    lower, upper = ((middle + (middle >= place)) for middle in ((others - 1) // 2, others // 2))
+    return (ordered[rows, lower] + ordered[rows, upper]) / 2

@@ -1,0 +1,179 @@
+"""What a fitted scorer relies on: coefficients where it has them, else permutation importance."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import fdtrc, stdtrit
+from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
+from sklearn.pipeline import Pipeline
+
+from scoremodels.data.scale import Scale
+from scoremodels.evaluation.agreement import Floats, pearson
+from scoremodels.evaluation.significance import holm
+from scoremodels.grader import FittedScorer
+from scoremodels.scorers.cumulative import CumulativeLink
+from scoremodels.scorers.links import LINKS
+
+Groups = NDArray[np.intp]
+
+# Explaining runs for every model and fold, so each part has a ceiling on its cost.
+MAX_INTERVAL_FEATURES = 500
+MAX_ODDS_FEATURES = 50
+MAX_ODDS_ROWS = 20_000
+MAX_ODDS_CUTS = 4
+MAX_PERMUTED_FEATURES = 40
+MAX_PERMUTED_ROWS = 1000
+_CELLS_PER_BATCH = 1_000_000
+
+
+def explain(
+    scorer: FittedScorer,
+    X_train: pd.DataFrame,
+    y_train: Floats,
+    groups_train: ArrayLike | None,
+    X_test: pd.DataFrame,
+    y_test: Floats,
+    scale: Scale,
+    seed: int,
+) -> dict[str, pd.DataFrame]:
+    """The tables `coefficients`, `proportional_odds` and `importance`, as far as they suit the scorer."""
+    pipeline, random = scorer.pipeline, np.random.default_rng(seed)
+    estimator = pipeline[-1] if isinstance(pipeline, Pipeline) and len(pipeline) > 1 else None
+    if not isinstance(estimator, CumulativeLink | LinearRegression | Ridge | RidgeCV):
+        return {"importance": permutation_importance(scorer, X_train, y_train, X_test, y_test, random)}
+    Z = np.asarray(pipeline[:-1].transform(X_train), dtype=float)
+    names = pipeline[:-1].get_feature_names_out(X_train.columns.to_numpy(dtype=object))
+    groups = np.arange(len(Z)) if groups_train is None else pd.factorize(np.asarray(groups_train))[0]
+    tables = {"coefficients": coefficients(estimator, Z, y_train, groups).assign(feature=names)}
+    if isinstance(estimator, CumulativeLink) and Z.shape[1] <= MAX_ODDS_FEATURES:
+        rows = random.permutation(len(Z))[:MAX_ODDS_ROWS]
+        odds = proportional_odds(estimator.link, Z[rows], y_train[rows], pd.factorize(groups[rows])[0])
+        if len(odds):
+            tables["proportional_odds"] = odds.assign(feature=names)
+    return {name: table[["feature", *table.columns[:-1]]] for name, table in tables.items()}
+
+
+def coefficients(estimator: Any, Z: Floats, human: Floats, groups: Groups) -> pd.DataFrame:
+    """Each slope per SD of its feature, with a sandwich interval that takes groups as the independent units."""
+    cumulative = isinstance(estimator, CumulativeLink)
+    alpha = float(getattr(estimator, "alpha_", getattr(estimator, "alpha", 0)))
+    (n, width), n_groups = Z.shape, int(groups.max()) + 1
+    error = np.full(width, np.nan)
+    if width <= min(MAX_INTERVAL_FEATURES, n - 2) and n_groups > 1:
+        if cumulative:
+            influence = _cumulative_influence(estimator, Z, np.unique(human, return_inverse=True)[1], groups)
+        else:
+            centred = Z - Z.mean(axis=0)
+            bread = np.linalg.pinv(centred.T @ centred + alpha * np.eye(width), hermitian=True)
+            influence = _group_sums(centred, human - estimator.predict(Z), groups) @ bread
+        correction = n_groups / (n_groups - 1) * (n - 1) / (n - width - 1)
+        error = np.sqrt(correction * (influence**2).sum(axis=0))
+    slope, reach = (
+        np.ravel(estimator.coef_) * Z.std(axis=0),
+        stdtrit(n_groups - 1, 0.975) * error * Z.std(axis=0),
+    )
+    table = pd.DataFrame(
+        {"coefficient": slope, "coefficient_low": slope - reach, "coefficient_high": slope + reach}
+    )
+    if cumulative and estimator.link == "logit":
+        table[["odds_ratio", "odds_ratio_low", "odds_ratio_high"]] = np.exp(table.to_numpy().clip(max=700))
+    return table.assign(shrunk=bool(alpha or getattr(estimator, "separated_", False)))
+
+
+def proportional_odds(link: str, Z: Floats, human: Floats, groups: Groups) -> pd.DataFrame:
+    """Brant's check, by feature: do separate binary fits at several cuts of the scale share one slope?
+
+    Cuts with too few responses on one side are passed over, and the Wald test respects groups.
+    """
+    levels, counts = np.unique(human, return_counts=True)
+    below, n_groups = counts.cumsum()[:-1], int(groups.max()) + 1
+    cuts = levels[:-1][np.minimum(below, len(human) - below) >= max(20, 5 * Z.shape[1])]
+    cuts = cuts[np.linspace(0, len(cuts) - 1, min(len(cuts), MAX_ODDS_CUTS)).round().astype(int)]
+    slopes, influences = [], []
+    for cut in cuts:
+        above = (human > cut).astype(np.intp)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a separable cut is passed over
+            fit = CumulativeLink(link).fit(Z, above)
+        if not fit.separated_:
+            slopes.append(fit.coef_ * Z.std(axis=0))
+            influences.append(_cumulative_influence(fit, Z, above, groups) * Z.std(axis=0))
+    freedom = len(slopes) - 1
+    if freedom < 1 or n_groups <= len(slopes):
+        return pd.DataFrame()
+    steps, shifts = np.diff(slopes, axis=0), np.diff(influences, axis=0)
+    covariance = np.einsum("agf,bgf->fab", shifts, shifts) * n_groups / (n_groups - 1)
+    wald = np.einsum("af,fab,bf->f", steps, np.linalg.pinv(covariance, hermitian=True), steps)
+    p = fdtrc(
+        freedom, n_groups - freedom, wald * (n_groups - freedom) / (freedom * (n_groups - 1))
+    )  # Hotelling
+    return pd.DataFrame(
+        {
+            "cuts": len(slopes),
+            "lowest_slope": np.min(slopes, axis=0),
+            "highest_slope": np.max(slopes, axis=0),
+            "p": p,
+            "p_holm": holm(p),
+        }
+    )
+
+
+def permutation_importance(
+    scorer: FittedScorer,
+    X_train: pd.DataFrame,
+    y_train: Floats,
+    X_test: pd.DataFrame,
+    y_test: Floats,
+    random: np.random.Generator,
+) -> pd.DataFrame:
+    """How far the raw score's r falls on test rows when one feature is shuffled.
+
+    Of many features, those that correlate most with the training scores are tried.
+    """
+    columns = np.arange(X_test.shape[1])
+    if len(columns) > MAX_PERMUTED_FEATURES:
+        rows = random.permutation(len(X_train))[:MAX_PERMUTED_ROWS]
+        sample = X_train.iloc[rows].astype(float)
+        strength = [
+            abs(pearson(y_train[rows], column)) for column in sample.fillna(sample.mean()).to_numpy().T
+        ]
+        columns = np.argsort(-np.nan_to_num(strength), kind="stable")[:MAX_PERMUTED_FEATURES]
+    rows = random.permutation(len(X_test))[:MAX_PERMUTED_ROWS]
+    values, human = X_test.iloc[rows].to_numpy(float), y_test[rows]
+    shuffle = random.permutation(len(rows))
+
+    def correlations(tables: Floats) -> list[float]:
+        raw = scorer.raw(
+            pd.DataFrame(tables.reshape(-1, values.shape[1]), columns=X_test.columns, copy=False)
+        )
+        return [np.nan_to_num(pearson(human, part)) for part in raw.reshape(len(tables), -1)]
+
+    (intact,), shuffled = correlations(values[None]), []
+    per_batch = max(1, _CELLS_PER_BATCH // values.size)
+    for start in range(0, len(columns), per_batch):
+        batch = columns[start : start + per_batch]
+        tables = np.repeat(values[None], len(batch), axis=0)
+        tables[np.arange(len(batch)), :, batch] = values[shuffle][:, batch].T
+        shuffled += correlations(tables)
+    return pd.DataFrame({"feature": X_test.columns[columns], "importance": intact - np.array(shuffled)})
+
+
+def _cumulative_influence(fit: CumulativeLink, Z: Floats, level: NDArray[np.intp], groups: Groups) -> Floats:
+    """Groups by slopes: each group's gradient of the log-likelihood, times the inverse information."""
+    link, cuts, n_groups = LINKS[fit.link], len(fit.thresholds_), int(groups.max()) + 1
+    edges, latent = np.r_[-np.inf, fit.thresholds_, np.inf], Z @ fit.coef_
+    upper, lower = edges[level + 1] - latent, edges[level] - latent
+    # By symmetry, from whichever tail keeps the digits.
+    chance = np.where(lower > 0, link.cdf(-lower) - link.cdf(-upper), link.cdf(upper) - link.cdf(lower))
+    rise, fall = (np.exp(link.log_density(edge)) / np.maximum(chance, 1e-300) for edge in (upper, lower))
+    cells, size = groups * (cuts + 2) + level, n_groups * (cuts + 2)
+    by_edge = (np.bincount(cells + 1, rise, size) - np.bincount(cells, fall, size)).reshape(n_groups, -1)
+    gradients = np.column_stack([by_edge[:, 1:-1], _group_sums(Z, fall - rise, groups)])
+    return gradients @ fit.covariance_[:, cuts:]
+
+
+def _group_sums(Z: Floats, weights: Floats, groups: Groups) -> Floats:
+    return np.column_stack([np.bincount(groups, column * weights) for column in Z.T])
