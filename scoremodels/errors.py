@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from textwrap import shorten
 
 
 class InputError(ValueError):
@@ -22,3 +23,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     return f"Choose from: {listing(by_folded.values(), most=20)}."
+
+
+def cause_of(error: BaseException) -> str:
+    """An exception or a warning on one short line."""
+    return shorten(f"{type(error).__name__}: {error}", 300, placeholder="...").rstrip(".")

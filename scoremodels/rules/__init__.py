@@ -1,0 +1,1 @@
+"""A rule turns a raw score into a level. It never sees features."""

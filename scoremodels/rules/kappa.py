@@ -1,0 +1,32 @@
+"""The cut points of globally highest quadratic weighted kappa."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoremodels.data.scale import Scale
+from scoremodels.rules.base import CutPointRule, constant_cuts
+from scoremodels.rules.partition import SortedResponses
+
+
+class KappaCuts(CutPointRule):
+    """Maximises training QWK exactly.
+
+    1 - QWK = sum (human - level)^2 / sum ((level - mean human)^2 + var human), a ratio of two sums over
+    responses. Dinkelbach's iteration minimises numerator - ratio * denominator, which is additive, and takes
+    the result's ratio as the next. The ratio falls at each step, and stops only at the global minimum.
+    """
+
+    def place_cuts(
+        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+    ) -> NDArray[np.float64]:
+        best, ratio = constant_cuts(human.mean(), scale), 1.0
+        if np.ptp(human) == 0:
+            return best
+        responses = SortedResponses(raw, human)
+        observed, expected = responses.kappa_terms(scale.values)
+        while True:
+            cuts, counts = responses.cheapest_cuts(observed - ratio * expected)
+            reached = np.sum(counts * observed) / np.sum(counts * expected)
+            if reached >= ratio - 1e-14:
+                return best
+            best, ratio = cuts, reached

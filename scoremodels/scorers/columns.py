@@ -1,0 +1,48 @@
+"""Which feature columns carry information of their own."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Past this many columns, looking for linear combinations costs more than the fit that follows.
+_MOST_COLUMNS_SEARCHED = 500
+# The share of a column's variance, left unexplained by earlier columns, that counts as none.
+_DEPENDENT = 1e-10
+
+
+def standardise(X: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+    """Return z-scores, means and SDs. A constant column becomes zeros, with an SD of 1."""
+    mean = X.mean(axis=0)
+    Z = X - mean
+    sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(X))
+    # The mean of equal numbers is off by rounding, which must not pass for variance.
+    constant = sd <= len(X) * np.finfo(float).eps * np.abs(mean)
+    sd[constant] = 1
+    Z[:, constant] = 0
+    Z /= sd
+    return Z, mean, sd
+
+
+def independent_columns(Z: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The standardised columns that are no linear combination of earlier ones (Cholesky, skipping zeros)."""
+    remaining = Z.T @ Z / len(Z)
+    kept = []
+    for column in range(Z.shape[1]):
+        if remaining[column, column] > _DEPENDENT:
+            kept.append(column)
+            shared = remaining[column, column:] / np.sqrt(remaining[column, column])
+            remaining[column:, column:] -= np.outer(shared, shared)
+    return np.array(kept, dtype=np.intp)
+
+
+def informative_columns(Z: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Standardised columns less the constant ones, the copies and, where it can be told, the combinations.
+
+    With no more rows than columns any column is a combination of others, by accident.
+    """
+    probes = np.random.default_rng(0).standard_normal((2, len(Z))) / np.sqrt(len(Z))
+    signatures = np.abs(probes @ Z).round(8)
+    distinct = np.sort(np.unique(signatures, axis=1, return_index=True)[1])
+    distinct = distinct[signatures[:, distinct].any(axis=0)]
+    if len(distinct) >= len(Z) or len(distinct) > _MOST_COLUMNS_SEARCHED:
+        return distinct
+    return distinct[independent_columns(Z[:, distinct])]

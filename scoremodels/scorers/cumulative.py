@@ -1,0 +1,76 @@
+"""The cumulative logit (Chen 2012) and probit."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from scoremodels.scorers.columns import independent_columns, standardise
+from scoremodels.scorers.levels import LevelClassifier
+from scoremodels.scorers.links import LINKS, level_probabilities
+from scoremodels.scorers.newton import solve
+
+
+class CumulativeLink(LevelClassifier):
+    """P(Y <= k) = F(threshold_k - x . coef), with a penalty of alpha |coef|^2 / 2 on the log-likelihood.
+
+    Fitted: `coef_`, `thresholds_`, `log_likelihood_`, and from the observed information `coef_se_`,
+    `threshold_se_` and `covariance_` (thresholds first). Without a penalty, a column that earlier ones
+    determine gets the coefficient 0 and no standard error. Where the features separate the levels there is
+    no finite maximum: `separated_` is set, a warning says so, and a unit penalty on the standardised slopes
+    keeps them finite.
+    """
+
+    def __init__(self, link: str = "logit", alpha: float = 0) -> None:
+        self.link = link
+        self.alpha = alpha
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if self.link not in LINKS or not self.alpha >= 0:
+            raise ValueError(f"link must be 'logit' or 'probit' and alpha at least 0, not {self!r}.")
+        features, level = self._read_training_rows(X, y)
+        Z, mean, sd = standardise(features)
+        kept = np.arange(Z.shape[1]) if self.alpha else independent_columns(Z)
+        if len(kept) < Z.shape[1]:
+            Z = Z[:, kept]
+
+        penalty = self.alpha / sd[kept] ** 2
+        solution = solve(Z, level, LINKS[self.link], penalty)
+        self.separated_ = not solution.converged
+        if self.separated_:
+            warnings.warn(
+                "The features separate the levels, so the slopes have no finite estimate; a mild penalty "
+                "was applied. Set alpha, or use fewer features or more rows.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+            solution = solve(Z, level, LINKS[self.link], penalty + 1)
+
+        # Back to the user's units: coef = slope / sd, and each threshold gains mean . coef.
+        cuts = len(self.classes_) - 1
+        per_unit = np.eye(len(sd))[:, kept] / sd[kept]
+        to_units = linalg.block_diag(np.eye(cuts), per_unit)
+        to_units[:cuts, cuts:] = mean @ per_unit
+        self.thresholds_, self.coef_ = np.split(to_units @ solution.parameters, [cuts])
+        self.covariance_ = to_units @ np.linalg.solve(solution.hessian, to_units.T)
+        variances = np.diag(self.covariance_)
+        self.threshold_se_, self.coef_se_ = np.split(
+            np.sqrt(np.where(variances > 0, variances, np.nan)), [cuts]
+        )
+        self.log_likelihood_, self.n_iter_ = solution.log_likelihood, solution.steps
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        latent = validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_
+        return level_probabilities(self.link, self.thresholds_, latent)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on classes that have no order
+        return tags

@@ -1,0 +1,62 @@
+"""GCE: Gaussian classifiers with expectation (Chen & Jang 2015)."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg, special
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from scoremodels.scorers.columns import standardise
+from scoremodels.scorers.levels import LevelClassifier
+
+
+def gaussian_posteriors(
+    X: NDArray[np.float64],
+    priors: NDArray[np.float64],
+    means: NDArray[np.float64],
+    whiteners: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """P(k | x) by Bayes' rule. A whitener W is triangular, and W W' inverts the level's covariance."""
+    log_joint = [
+        np.log(prior) + np.log(np.diag(whitener)).sum() - np.square((X - mean) @ whitener).sum(axis=1) / 2
+        for prior, mean, whitener in zip(priors, means, whiteners, strict=True)
+    ]
+    return special.softmax(np.column_stack(log_joint), axis=1)
+
+
+class GaussianExpectation(LevelClassifier):
+    """A Gaussian per level. In a `Grader` its raw score is the expectation, the sum of k P(k | x).
+
+    So that a level may have a single row, its covariance is averaged with `pooling` rows' worth of the
+    covariance within all levels, and then moved a share `shrinkage` towards the features' overall variances.
+    """
+
+    def __init__(self, pooling: float = 100, shrinkage: float = 0.05) -> None:
+        self.pooling = pooling
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if not (self.pooling >= 0 and 0 <= self.shrinkage <= 1):
+            raise ValueError(f"pooling must be at least 0 and shrinkage between 0 and 1, not {self!r}.")
+        features, level = self._read_training_rows(X, y)
+        Z, mean, sd = standardise(features)
+        counts = np.bincount(level)
+        centres = np.array([Z[level == k].mean(axis=0) for k in range(len(counts))])
+        Z -= centres[level]
+        pooled, identity = Z.T @ Z / len(Z), np.eye(len(sd))
+        shrinkage = max(self.shrinkage, 1e-10)  # keeps a constant column invertible
+
+        whiteners = []
+        for k, count in enumerate(counts):
+            rows = Z[level == k]
+            covariance = (rows.T @ rows + self.pooling * pooled) / (count + self.pooling)
+            root = linalg.cholesky((1 - shrinkage) * covariance + shrinkage * identity)
+            whiteners.append(linalg.solve_triangular(root, identity) / sd[:, None])
+        self.priors_, self.means_, self.whiteners_ = counts / len(Z), mean + centres * sd, np.array(whiteners)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        features = validate_data(self, X, reset=False, dtype=np.float64)
+        return gaussian_posteriors(features, self.priors_, self.means_, self.whiteners_)

@@ -1,0 +1,82 @@
+"""RankSVM over every pair of responses at different levels, without ever building the pairs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoremodels.scorers.ranker import Loss, PairwiseRanker
+
+
+class RankSVM(PairwiseRanker):
+    """The mean over pairs of max(0, 1 - (higher's score - lower's score)), or of its square.
+
+    This is `LinearSVC(fit_intercept=False, C=rows / (alpha * pairs))` on the pairs' differences. A judged
+    tie costs the amount by which the two scores differ by more than 1.
+    """
+
+    tolerance = 1e-8
+
+    def __init__(self, loss: str = "hinge", alpha: float = 1.0) -> None:
+        self.loss = loss
+        self.alpha = alpha
+
+    def _is_squared(self) -> bool:
+        if self.loss not in ("hinge", "squared_hinge"):
+            raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {self.loss!r}.")
+        return self.loss == "squared_hinge"
+
+    def rating_loss(self, human: NDArray[np.float64]) -> Loss:
+        squared = self._is_squared()
+        _, level, counts = np.unique(human, return_inverse=True, return_counts=True)
+        pairs = (len(human) ** 2 - counts @ counts) / 2
+
+        def loss(scores: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            order = np.argsort(scores)
+            value, sorted_gradient = _sum_over_pairs(scores[order], level[order], squared)
+            gradient = np.empty_like(scores)
+            gradient[order] = sorted_gradient
+            return value / pairs, gradient / pairs
+
+        return loss
+
+    def pair_loss(
+        self, difference: NDArray[np.float64], outcome: NDArray[np.float64]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        tied = outcome == 0
+        shortfall = np.maximum(np.where(tied, np.abs(difference) - 1, 1 - outcome * difference), 0)
+        direction = np.where(tied, np.sign(difference), -outcome)
+        if self._is_squared():
+            return shortfall**2, 2 * shortfall * direction
+        return shortfall, (shortfall > 0) * direction
+
+
+def _sum_over_pairs(
+    s: NDArray[np.float64], level: NDArray[np.intp], squared: bool
+) -> tuple[float, NDArray[np.float64]]:
+    """Loss and gradient from sorted scores, in O(n) a level.
+
+    Row i and a row j of a lower level violate the margin when s_j > s_i - 1. So i's partners below it are a
+    suffix of the sorted rows, and its partners above it a prefix: running totals give their count and sum.
+    """
+    first_lower = np.searchsorted(s, s - 1, side="right")
+    end_higher = np.searchsorted(s - 1, s, side="left")
+    # Of each row's violating partners, at lower and at higher levels: their count, and the sum of scores.
+    weights = np.array([np.ones_like(s), s] if squared else [np.ones_like(s)])
+    lower, higher = np.empty_like(weights), np.empty_like(weights)
+    below, at = np.zeros((2, len(weights), len(s) + 1))
+    everything = np.c_[np.zeros(len(weights)), weights.cumsum(axis=1)]
+    for k in range(level.max() + 1):
+        here = level == k
+        rows = np.flatnonzero(here)
+        lower[:, rows] = below[:, -1:] - below[:, first_lower[rows]]
+        np.cumsum(weights * here, axis=1, out=at[:, 1:])
+        below += at
+        ends = end_higher[rows]
+        higher[:, rows] = everything[:, ends] - below[:, ends]
+
+    if not squared:
+        gradient = higher[0] - lower[0]
+        return float(lower[0].sum() + gradient @ s), gradient
+    # With m = 1 - s_i + s_j, the sum of m^2 is that of m - m s_i + m s_j.
+    as_higher = lower[0] * (1 - s) + lower[1]
+    as_lower = higher[0] * (1 + s) - higher[1]
+    return float(as_higher.sum() + (as_lower - as_higher) @ s), 2 * (as_lower - as_higher)
