@@ -1,0 +1,5 @@
+"""Fitted graders as a few plain forms, saved as JSON and evaluated with numpy."""
+
+from scoremodels.store.saved import SavedGrader, load
+
+__all__ = ["SavedGrader", "load"]

@@ -1,0 +1,171 @@
+"""From a fitted scikit-learn pipeline to plain forms. Only this file knows the libraries' insides."""
+
+from collections.abc import Callable
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import BaseDecisionTree
+
+from scoremodels.errors import InputError
+from scoremodels.scorers.cumulative import CumulativeLink
+from scoremodels.scorers.gaussian import GaussianExpectation
+from scoremodels.scorers.polynomial import PolynomialAdjustment
+from scoremodels.scorers.preparation import ColumnSubset, Components, Impute, Standardise
+from scoremodels.scorers.ranker import LinearRanker
+from scoremodels.selection import QuantizedFeatures
+from scoremodels.store.forms import (
+    Cumulative,
+    Fill,
+    Form,
+    Gaussian,
+    Linear,
+    Polynomial,
+    Quantize,
+    Shift,
+    Take,
+    Trees,
+)
+
+_ZERO, _ONE = np.array(0.0), np.array(1.0)
+
+
+def cannot_save(what: str) -> InputError:
+    return InputError(
+        f"{what} cannot be saved as JSON. A grader's file holds numbers and never code, so it takes the "
+        "built-in models, linear regressors, scikit-learn's trees, forests and networks, and rules made of "
+        "cut points. Choose one of those, or fit a scoremodels.Grader in Python and keep it with joblib."
+    )
+
+
+@singledispatch
+def forms_of(step: Any) -> list[Form]:
+    """A step not registered below is taken to be linear if it looks so. The caller checks that."""
+    if type(step).__module__.startswith("mord.") and hasattr(step, "theta_"):
+        return [Cumulative("logit", step.coef_, step.theta_)]
+    if hasattr(step, "coef_") and not hasattr(step, "predict_proba"):
+        return [Linear(np.ravel(step.coef_), np.asarray(getattr(step, "intercept_", 0.0), float).reshape(()))]
+    raise cannot_save(type(step).__name__)
+
+
+def _register(kinds: Any, export: Callable[[Any], list[Form]]) -> None:
+    forms_of.register(kinds)(export)
+
+
+_register(
+    Pipeline,
+    lambda steps: [form for step in steps if step not in (None, "passthrough") for form in forms_of(step)],
+)
+_register(Impute, lambda step: [Fill(step.medians_)])
+_register(SimpleImputer, lambda step: [Fill(step.statistics_)])
+_register(Standardise, lambda step: [Take(step.columns_), Shift(step.mean_, step.sd_)])
+_register(
+    StandardScaler,
+    lambda step: [Shift(step.mean_ if step.with_mean else _ZERO, step.scale_ if step.with_std else _ONE)],
+)
+_register(ColumnSubset, lambda step: [Take(step.columns_)])
+_register(SelectorMixin, lambda step: [Take(step.get_support(indices=True))])
+_register(Components, lambda step: [Linear(step.axes_, _ZERO)])
+_register(PCA, lambda step: [Shift(step.mean_, _ONE), Linear(step.components_.T, _ZERO)])
+_register(
+    QuantizedFeatures,
+    lambda step: [
+        Take(step.columns_),
+        Shift(_ZERO, step.signs_),
+        Quantize(step.cut_points_, step.levels_),
+        Shift(step.low_, step.span_),
+    ],
+)
+_register(CumulativeLink, lambda model: [Cumulative(model.link, model.coef_, model.thresholds_)])
+_register(GaussianExpectation, lambda model: [Gaussian(model.priors_, model.means_, model.whiteners_)])
+_register(
+    PolynomialAdjustment,
+    lambda model: [
+        Linear(model.weights_, np.array(model.offset_)),
+        Polynomial(model.span_, model.polynomial_),
+    ],
+)
+_register(LinearRanker, lambda model: [Linear(model.coef_ * model.slope_, np.array(model.offset_))])
+_register(DummyRegressor, lambda model: [Linear(np.zeros(model.n_features_in_), model.constant_.reshape(()))])
+_register(DummyClassifier, lambda model: [Linear(np.zeros((model.n_features_in_, 1)), _ONE)])
+_register(BaseDecisionTree, lambda model: [_forest([model])])
+_register(
+    RandomForestRegressor | RandomForestClassifier | ExtraTreesRegressor | ExtraTreesClassifier,
+    lambda model: [_forest(model.estimators_)],
+)
+
+
+@forms_of.register
+def _network(model: MLPRegressor) -> list[Form]:
+    *hidden, (weights, intercept) = zip(model.coefs_, model.intercepts_, strict=True)
+    return [
+        *(Linear(*layer, model.activation) for layer in hidden),
+        Linear(weights[:, 0], intercept.reshape(())),
+    ]
+
+
+@forms_of.register
+def _rescaled_target(model: TransformedTargetRegressor) -> list[Form]:
+    if not isinstance(scaler := model.transformer_, StandardScaler):
+        raise cannot_save(f"A target transformed by {type(scaler).__name__}")
+    mean, sd = scaler.mean_.reshape(()), scaler.scale_.reshape(())
+    return [*forms_of(model.regressor_), Shift(-mean / sd, 1 / sd)]
+
+
+@forms_of.register
+def _boosted(model: HistGradientBoostingRegressor) -> list[Form]:
+    # scikit-learn offers no public view of these trees.
+    nodes = [predictor.nodes for (predictor,) in model._predictors]
+    trees = [
+        (
+            tree["feature_idx"],
+            tree["num_threshold"],
+            np.where(tree["is_leaf"], -1, tree["left"].astype(int)),
+            tree["right"],
+            tree["value"],
+        )
+        for tree in nodes
+    ]
+    return [_join(trees, model._baseline_prediction.item(), 1, "float64")]
+
+
+def _forest(estimators: list[Any]) -> Trees:
+    trees = []
+    for estimator in estimators:
+        tree = estimator.tree_
+        value = tree.value[:, 0] if hasattr(estimator, "predict_proba") else tree.value[:, 0, 0]
+        trees.append((tree.feature, tree.threshold, tree.children_left, tree.children_right, value))
+    return _join(trees, 0, len(trees), "float32")
+
+
+def _join(trees: list[Any], baseline: float, divisor: float, precision: str) -> Trees:
+    sizes = [len(tree[0]) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
+    left, right = (np.where(left < 0, -1, child + np.repeat(roots, sizes)) for child in (left, right))
+    return Trees(
+        roots,
+        feature.astype(np.intp),
+        threshold,
+        left,
+        right,
+        value,
+        np.array(baseline, float),
+        np.array(divisor, float),
+        precision,
+    )
