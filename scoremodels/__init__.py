@@ -1,1 +1,71 @@
-"""Compare, defend and deploy scoring models for language tests."""
+"""Choose, defend and deploy a scoring model for a language test."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Each name is imported when first used, so that the command line starts at once.
+_HOMES = {
+    "CumulativeLink": "scorers.cumulative",
+    "GaussianExpectation": "scorers.gaussian",
+    "Grader": "grader",
+    "InputError": "errors",
+    "KappaCuts": "rules.kappa",
+    "ListNet": "scorers.listnet",
+    "Mode": "rules.mode",
+    "Model": "registry",
+    "PolynomialAdjustment": "scorers.polynomial",
+    "QuantizedFeatures": "selection",
+    "Quantizer": "rules.quantizer",
+    "RankNet": "scorers.ranknet",
+    "RankSVM": "scorers.ranksvm",
+    "Rescale": "rules.rounding",
+    "Round": "rules.rounding",
+    "Scale": "data.scale",
+    "Scores": "rules.base",
+    "TopFeatures": "selection",
+    "bakeoff": "study.bakeoff",
+    "check_scorer": "plugins.conformance",
+    "evaluate": "study.evaluate",
+    "fit": "study.final",
+    "load": "store",
+    "quadratic_weighted_kappa": "evaluation.agreement",
+    "simulate": "data.simulate",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from scoremodels.data.scale import Scale as Scale
+    from scoremodels.data.simulate import simulate as simulate
+    from scoremodels.errors import InputError as InputError
+    from scoremodels.evaluation.agreement import quadratic_weighted_kappa as quadratic_weighted_kappa
+    from scoremodels.grader import Grader as Grader
+    from scoremodels.plugins.conformance import check_scorer as check_scorer
+    from scoremodels.registry import Model as Model
+    from scoremodels.rules.base import Scores as Scores
+    from scoremodels.rules.kappa import KappaCuts as KappaCuts
+    from scoremodels.rules.mode import Mode as Mode
+    from scoremodels.rules.quantizer import Quantizer as Quantizer
+    from scoremodels.rules.rounding import Rescale as Rescale
+    from scoremodels.rules.rounding import Round as Round
+    from scoremodels.scorers.cumulative import CumulativeLink as CumulativeLink
+    from scoremodels.scorers.gaussian import GaussianExpectation as GaussianExpectation
+    from scoremodels.scorers.listnet import ListNet as ListNet
+    from scoremodels.scorers.polynomial import PolynomialAdjustment as PolynomialAdjustment
+    from scoremodels.scorers.ranknet import RankNet as RankNet
+    from scoremodels.scorers.ranksvm import RankSVM as RankSVM
+    from scoremodels.selection import QuantizedFeatures as QuantizedFeatures
+    from scoremodels.selection import TopFeatures as TopFeatures
+    from scoremodels.store import load as load
+    from scoremodels.study.bakeoff import bakeoff as bakeoff
+    from scoremodels.study.evaluate import evaluate as evaluate
+    from scoremodels.study.final import fit as fit
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,9 +1,12 @@
 """The command line. Commands import the library when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
+from scoremodels.cli import audio, bakeoff, evaluate, graders
 from scoremodels.errors import InputError
 
 app = typer.Typer(
@@ -13,9 +16,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (
+    bakeoff.demo,
+    bakeoff.bakeoff,
+    evaluate.evaluate,
+    graders.fit,
+    graders.predict,
+    graders.merge,
+    bakeoff.models,
+):
+    app.command()(command)
+for command in (audio.extract, audio.corpus, audio.train_backend, audio.fit_ranks):
+    app.command()(command)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # the libraries' imports make a million objects, none of them garbage
+    atexit.register(gc.freeze)  # spares a last collection of them all
     try:
         app()
     except InputError as error:

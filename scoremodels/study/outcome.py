@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Scores = dict[str, NDArray[np.float64]]  # rule -> level values
+RULE_FAILED = "No scores from the rule"  # starts the warning of a fit that stands though a rule failed
 
 
 class Task(NamedTuple):

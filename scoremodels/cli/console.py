@@ -1,0 +1,54 @@
+"""What the commands say while they work. It goes to standard error, which leaves the results to be piped."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from scoremodels.errors import listing
+
+if TYPE_CHECKING:
+    from scoremodels.data.dataset import Dataset
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        typer.echo(line, err=True)
+
+
+def describe(dataset: "Dataset") -> None:
+    """What was read, before any time is spent on it."""
+    simulated = " simulated" if dataset.simulated else ""
+    say(
+        f"{dataset.source}: {len(dataset):,}{simulated} responses; "
+        f"{dataset.score_name} on the scale {dataset.scale}.",
+        f"{dataset.features.shape[1]:,} features: {listing(dataset.features, 60)}",
+        *(f"Left out: {count:,} rows, {cause}." for cause, count in dataset.left_out.items()),
+        *dataset.notes,
+        *(f"Warning: {warning}" for warning in dataset.warnings),
+    )
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total). A terminal gets a bar, and a log a line for every tenth."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    tenths: set[int] = set()
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console,
+        disable=not console.is_terminal,
+    ) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.update(bar.task_ids[0] if bar.task_ids else bar.add_task(task), completed=done, total=total)
+            if not console.is_terminal and (tenth := 10 * done // max(total, 1)) not in tenths:
+                tenths.add(tenth)
+                say(f"{task}: {done:,} of {total:,}")
+
+        yield show

@@ -1,0 +1,192 @@
+"""Fix every training sample and test set before any model runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.folds import Split, grouped_folds
+from scoremodels.errors import InputError
+
+DEFAULT_FOLDS = 5
+FEWEST_TRAINING_ROWS = 10
+MOST_TASKS = 100_000
+MOST_PREDICTIONS = 150_000_000  # test rows, summed over tasks
+MOST_DRAWN_ROWS = 500_000_000  # training rows, summed over samples
+
+# Each use of the seed has a stream of its own.
+_SHARE, _FOLDS, _SAMPLE = range(3)
+
+
+@dataclass(frozen=True)
+class Design:
+    sizes: str | int | Sequence[int | str] | None = None  # row counts, and "all"
+    repeats: int = 1
+    test_share: float | None = None
+    folds: int | None = None
+    seed: int = 0
+
+
+class Draw(NamedTuple):
+    """A training sample and its test rows. Every model gets the same ones."""
+
+    size: int
+    repeat: int
+    fold: int
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Plan:
+    draws: list[Draw]
+    splits: list[Split]  # of the first repeat
+    description: str
+
+
+def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
+    _check(dataset, design)
+    splits = _splits(dataset, design, repeat=0)
+    pools = [len(train) for train, _ in splits]
+    if min(pools) < FEWEST_TRAINING_ROWS:
+        raise InputError(
+            f"Only {min(pools)} rows are left to train on. At least {FEWEST_TRAINING_ROWS} are needed."
+        )
+    everything = round(np.mean(pools))
+    sizes = _sizes(design.sizes, min(pools), everything)
+    # With one split, all the training rows are the same sample each time.
+    repeats = {size: 1 if size == everything and len(splits) == 1 else design.repeats for size in sizes}
+    tested = sum(len(test) for _, test in splits)
+    _check_limits(repeats, len(splits), tested, fits_per_draw)
+
+    draws = []
+    for repeat in range(max(repeats.values())):
+        for fold, (pool, test) in enumerate(_splits(dataset, design, repeat) if len(splits) > 1 else splits):
+            # Smaller samples lie inside larger ones, so that a learning curve shows what more rows add.
+            order = np.random.default_rng([design.seed, _SAMPLE, repeat, fold]).permutation(pool)
+            draws += [
+                Draw(size, repeat, fold, pool if size == everything else np.sort(order[:size]), test)
+                for size in sizes
+                if repeat < repeats[size]
+            ]
+    draws.sort(key=lambda draw: draw[:3])
+    return Plan(draws, splits, _describe(dataset, design, splits, repeats))
+
+
+def training_rows(dataset: Dataset, design: Design) -> NDArray[np.intp]:
+    """The rows of a final fit: all that are not set aside for testing."""
+    _check(dataset, design)
+    if dataset.is_test is None and design.test_share is None:
+        return np.arange(len(dataset))
+    return _splits(dataset, design, repeat=0)[0][0]
+
+
+def _check(dataset: Dataset, design: Design) -> None:
+    ways = [dataset.is_test is not None, design.test_share is not None, design.folds is not None]
+    if sum(ways) > 1:
+        raise InputError(
+            "The test rows are named in two ways. Give one of --split, --test, --test-share, --folds."
+        )
+    if design.test_share is not None and not 0 < design.test_share < 1:
+        raise InputError(f"--test-share is {design.test_share:g}. Give a share between 0 and 1, as in 0.1.")
+    for name, value, least in (
+        ("folds", design.folds, 2),
+        ("repeats", design.repeats, 1),
+        ("seed", design.seed, 0),
+    ):
+        if value is not None and not (isinstance(value, Integral) and value >= least):
+            raise InputError(f"--{name} is {value}. Give a whole number, {least} or more.")
+    if (design.folds or 0) > MOST_TASKS:
+        raise InputError(f"--folds is {design.folds:,} and the limit is {MOST_TASKS:,} fits. Use fewer.")
+
+
+def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
+    if dataset.is_test is not None:
+        return [_sides(dataset.is_test)]
+    unit = np.arange(len(dataset)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
+    units, kind = unit.max() + 1, "rows" if dataset.groups is None else "groups"
+    if units < (design.folds or 2):
+        raise InputError(
+            f"{design.folds or 2} parts cannot be made of {units} {kind}. Check --folds and --group."
+        )
+    if design.test_share is not None:
+        rng = np.random.default_rng([design.seed, _SHARE])
+        return [_sides(_stratified_share(unit, dataset.human, design.test_share, rng))]
+    count = min(design.folds or DEFAULT_FOLDS, units)
+    if count * len(dataset) > MOST_DRAWN_ROWS:
+        raise InputError(
+            f"{count:,} folds of {len(dataset):,} rows pass the limit on rows drawn. Use fewer folds."
+        )
+    return list(
+        grouped_folds(len(dataset), unit, count, np.random.default_rng([design.seed, _FOLDS, repeat]))
+    )
+
+
+def _sides(is_test: NDArray[np.bool_]) -> Split:
+    if is_test.all() or not is_test.any():
+        side = "train" if is_test.all() else "test"
+        raise InputError(f"The split leaves no rows to {side} on. Change it, or the share.")
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def _stratified_share(
+    unit: NDArray[np.intp], human: NDArray[np.float64], share: float, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """Whole groups, at even steps along the order of their mean scores. No level is too rare for that."""
+    means = np.bincount(unit, human) / np.bincount(unit)
+    order = np.lexsort((rng.random(len(means)), means))
+    count = min(max(round(share * len(means)), 1), len(means) - 1)
+    return np.isin(unit, order[((np.arange(count) + rng.random()) * len(means) / count).astype(int)])
+
+
+def _sizes(given: str | int | Iterable[int | str] | None, smallest_pool: int, everything: int) -> list[int]:
+    entries = given.split(",") if isinstance(given, str) else np.atleast_1d(np.array(given, dtype=object))
+    sizes = set()
+    for entry in ["all"] if given is None or not len(entries) else entries:
+        text = str(entry).strip().casefold()
+        if text in ("all", str(everything)):
+            sizes.add(everything)
+        elif text.isdecimal() and FEWEST_TRAINING_ROWS <= int(text) <= smallest_pool:
+            sizes.add(int(text))
+        else:
+            raise InputError(
+                f"Cannot train on '{entry}' rows. In --sizes give whole numbers from "
+                f"{FEWEST_TRAINING_ROWS} to {smallest_pool}, the training rows that there are, or 'all'."
+            )
+    return sorted(sizes)
+
+
+def _check_limits(repeats: dict[int, int], folds: int, tested: int, fits_per_draw: int) -> None:
+    rounds = sum(repeats.values())
+    for what, amount, limit in (
+        ("fits", rounds * folds * fits_per_draw, MOST_TASKS),
+        ("predictions", rounds * tested * fits_per_draw, MOST_PREDICTIONS),
+        ("rows drawn", sum(size * count * folds for size, count in repeats.items()), MOST_DRAWN_ROWS),
+    ):
+        if amount > limit:
+            raise InputError(
+                f"The study needs {amount:,} {what} and the limit is {limit:,}. "
+                "Use fewer repeats, sizes, folds, selections or models."
+            )
+
+
+def _describe(dataset: Dataset, design: Design, splits: list[Split], repeats: dict[int, int]) -> str:
+    whole = f", each {dataset.group_name or 'group'} kept together" if dataset.groups is not None else ""
+    train, test = map(len, splits[0])
+    if dataset.is_test is not None:
+        text = f"A given split: {train:,} training and {test:,} test responses"
+    elif design.test_share is not None:
+        text = f"A split stratified by score{whole}: {train:,} training and {test:,} test responses"
+    else:
+        text = f"{len(splits)} folds of {len(dataset):,} responses{whole}"
+    if max(repeats.values()) > 1:
+        text += f"; {design.repeats} random samples at each size"
+        text += " but the largest, which is all the training rows" if min(repeats.values()) == 1 else ""
+    elif design.repeats > 1:
+        text += "; one fit, since every repeat would train on the same rows"
+    return f"{text}."

@@ -1,0 +1,93 @@
+"""Run every task of a plan, in parallel, skipping those already done."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cloudpickle
+from joblib import Parallel, delayed
+
+from scoremodels.errors import InputError
+from scoremodels.study.cache import FitCache
+from scoremodels.study.lineup import Lineup
+from scoremodels.study.outcome import Outcome, Task
+from scoremodels.study.plan import Plan
+from scoremodels.study.rows import Rows
+from scoremodels.study.task import Job, run_task
+from scoremodels.study.workers import worker_count, worker_pool
+
+Progress = Callable[[int, int, int], None]  # fits done, fits in all, fits found already done
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How the fits are run. None of it changes a result, but for a plug-in that is stopped."""
+
+    jobs: int | None = 1
+    scheduler: str | None = None
+    time_limit: float | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        worker_count(self.jobs)
+        if self.time_limit is not None and not 0 < self.time_limit <= 1e6:
+            raise InputError(
+                f"--time-limit is {self.time_limit:g}. Give seconds, above 0 and up to a million."
+            )
+
+
+def run_plan(
+    rows: Rows, plan: Plan, lineup: Lineup, seed: int, execution: Execution, kept: FitCache | None
+) -> list[Outcome]:
+    largest = max(draw.size for draw in plan.draws)
+    jobs = [
+        Job(
+            Task(name, selection, draw.size, draw.repeat, draw.fold),
+            model,
+            lineup.rules,
+            draw.train,
+            draw.test,
+            seed,
+            lineup.tune,
+            detailed=draw.size == largest and draw.repeat == 0,
+            time_limit=execution.time_limit,
+        )
+        for name, model in lineup.models.items()
+        for selection in lineup.selections
+        for draw in plan.draws
+    ]
+    done = {job.task: outcome for job in jobs if kept and (outcome := kept.load(job))}
+    found = len(done)
+    # The longest first, so that no worker is left alone with one at the end.
+    waiting = {job.task: job for job in sorted(jobs, key=lambda job: -job.task.size) if job.task not in done}
+    report = execution.progress or (lambda *counts: None)
+    report(found, len(jobs), found)
+
+    for outcome in _run_jobs(list(waiting.values()), rows, execution) if waiting else ():
+        job = waiting[outcome.task]
+        done[job.task] = replace(outcome, test_rows=job.test)  # one copy serves every model
+        if kept:
+            kept.save(job, outcome)
+        report(len(done), len(jobs), found)
+    if kept:
+        kept.drop_stale()
+    return [done[job.task] for job in jobs]
+
+
+def _run_jobs(jobs: list[Job], rows: Rows, execution: Execution) -> Iterator[Outcome]:
+    # Dask tries plain pickle first, which names a user's file that its workers lack.
+    send = cloudpickle.dumps if execution.scheduler else lambda job: job
+    with worker_pool(min(worker_count(execution.jobs), len(jobs)), execution.scheduler, shared=[rows]):
+        calls = (delayed(_receive)(send(job), rows) for job in jobs)
+        try:
+            yield from Parallel(return_as="generator_unordered", batch_size=1)(calls)
+        except BrokenExecutor:
+            raise ChildProcessError(
+                "A worker process died, most often for lack of memory. Run the study again with fewer "
+                "--jobs; the finished fits are kept in its output folder."
+            ) from None
+
+
+def _receive(job: Any, rows: Rows) -> Outcome:
+    return run_task(cloudpickle.loads(job) if isinstance(job, bytes) else job, rows)

@@ -1,0 +1,200 @@
+"""One task: a scorer fitted to one sample, and every rule applied to that fit."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoremodels.data.folds import grouped_folds
+from scoremodels.data.scale import Scale
+from scoremodels.errors import cause_of
+from scoremodels.registry import Model
+from scoremodels.rules.base import Scores
+from scoremodels.study.explain import explain
+from scoremodels.study.isolation import IsolatedFailure, run_isolated
+from scoremodels.study.outcome import RULE_FAILED, Detail, Outcome, Task
+from scoremodels.study.rows import Rows
+from scoremodels.study.training import fit_rule, levels_by, plain, quiet_single_thread, train
+
+FEWEST_ROWS_PER_PROMPT = 30
+_PROMPT_FOLDS = 5
+# Warning filters and thread limits belong to the whole process, and a Dask worker may have many threads.
+_ONE_AT_A_TIME = threading.RLock()
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    task: Task
+    model: Model
+    rules: dict[str, Any]
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+    seed: int
+    tune: bool
+    detailed: bool
+    time_limit: float | None  # seconds for a plug-in, which then runs in a process of its own
+
+
+class _Scored(NamedTuple):
+    train: Scores
+    test: Scores
+    parameters: dict[str, Any]
+    warnings: list[str]
+    tables: dict[str, Any]
+    seconds: float
+
+
+@dataclass
+class _Ruled:
+    train: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    test: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    cut_points: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def run_task(job: Job, rows: Rows) -> Outcome:
+    """Never raises: a failure is an outcome with its cause."""
+    with _ONE_AT_A_TIME:
+        started = time.perf_counter()
+        sample = rows.take(job.train)
+        try:
+            scored = _score(job, sample, rows.take(job.test), job.detailed)
+        except (Exception, SystemExit) as error:
+            return Outcome(
+                job.task, job.test, np.empty(0), {}, _cause(error), seconds=time.perf_counter() - started
+            )
+        started = time.perf_counter()
+        ruled = _apply_rules(job, scored, sample)
+        by_prompt = _prompt_scores(job, rows) if job.detailed else {}
+        detail = Detail(
+            job.train,
+            scored.train.raw,
+            ruled.train,
+            ruled.cut_points,
+            scored.test.distribution,
+            scored.tables,
+            by_prompt,
+        )
+        return Outcome(
+            job.task,
+            job.test,
+            scored.test.raw,
+            ruled.test,
+            warnings=(*scored.warnings, *ruled.warnings),
+            parameters=scored.parameters | ruled.parameters,
+            seconds=scored.seconds + time.perf_counter() - started,
+            detail=detail if job.detailed else None,
+        )
+
+
+def _score(job: Job, sample: Rows, test: Rows, explained: bool = False) -> _Scored:
+    for_rules = explained or any(getattr(rule, "learns", True) for rule in job.rules.values())
+    time_limit = None if isinstance(job.model.estimator, str) else job.time_limit
+    settings = job.task.selection, job.seed, job.tune, for_rules, explained
+    return _call(time_limit, _fit_and_score, job.model, sample, test, *settings)
+
+
+def _fit_and_score(
+    model: Model,
+    sample: Rows,
+    test: Rows,
+    selection: str,
+    seed: int,
+    tune: bool,
+    for_rules: bool,
+    explained: bool,
+) -> _Scored:
+    started = time.perf_counter()
+    with quiet_single_thread() as messages:
+        trained = train(model, selection, sample, seed, tune, for_rules)
+        scores = trained.scorer.scores(test.features)
+    seconds, tables = time.perf_counter() - started, {}
+    if explained:
+        with quiet_single_thread():
+            try:
+                tables = explain(
+                    trained.scorer,
+                    sample.frame(),
+                    sample.human,
+                    sample.groups,
+                    test.frame(),
+                    test.human,
+                    sample.scale,
+                    seed,
+                )
+            except Exception as error:
+                messages.append(f"The fit stands but cannot be explained ({cause_of(error)})")
+    return _Scored(trained.scores, scores, trained.parameters, messages, tables, seconds)
+
+
+def _apply_rules(job: Job, scored: _Scored, sample: Rows) -> _Ruled:
+    ruled = _Ruled()
+    for name, rule in job.rules.items():
+        if scored.test.distribution is None and getattr(rule, "needs_distribution", False):
+            continue
+        time_limit = None if type(rule).__module__.startswith("scoremodels.rules.") else job.time_limit
+        try:
+            ruled.train[name], ruled.test[name], cuts, exponent = _call(
+                time_limit, _fit_and_apply, rule, scored.train, scored.test, sample.human, sample.scale
+            )
+        except (Exception, SystemExit) as error:
+            ruled.warnings.append(f"{RULE_FAILED} {name}: {_cause(error)}")
+            continue
+        if cuts is not None and np.shape(cuts) == (len(sample.scale) - 1,):
+            ruled.cut_points[name] = np.asarray(cuts, dtype=float)
+        if exponent is not None:
+            ruled.parameters[f"{name} exponent"] = plain(exponent)
+    return ruled
+
+
+def _fit_and_apply(
+    rule: Any, training: Scores, test: Scores, human: NDArray[np.float64], scale: Scale
+) -> tuple[Any, ...]:
+    fitted = fit_rule(rule, training, human, scale)
+    learnt = getattr(fitted, "cut_points_", None), getattr(fitted, "exponent_", None)
+    return levels_by(fitted, training, scale), levels_by(fitted, test, scale), *learnt
+
+
+def _prompt_scores(job: Job, rows: Rows) -> dict[str, dict[str, NDArray[np.float64]]]:
+    """The test rows scored by a fit to their own prompt alone, and by a fit that has never seen it."""
+    if rows.prompts is None or np.ptp(rows.prompts) == 0:
+        return {}
+    of_train, of_test = rows.prompts[job.train], rows.prompts[job.test]
+    prompts = np.unique(of_test)
+    folds = grouped_folds(len(prompts), None, _PROMPT_FOLDS, np.random.default_rng(job.seed))
+    common = prompts[np.bincount(of_train, minlength=prompts[-1] + 1)[prompts] >= FEWEST_ROWS_PER_PROMPT]
+    designs = {
+        "per-prompt": ((of_train == prompt, of_test == prompt) for prompt in common),
+        "unseen-prompt": (
+            (~np.isin(of_train, prompts[held]), np.isin(of_test, prompts[held])) for _, held in folds
+        ),
+    }
+    results: dict[str, dict[str, NDArray[np.float64]]] = {}
+    for design, parts in designs.items():
+        by_rule = results[design] = {rule: np.full(len(job.test), np.nan) for rule in job.rules}
+        for in_train, in_test in parts:
+            if in_train.sum() < FEWEST_ROWS_PER_PROMPT:
+                continue
+            sample = rows.take(job.train[in_train])
+            try:
+                scored = _score(job, sample, rows.take(job.test[in_test]))
+            except Exception:  # its rows stay NaN, which the report counts
+                continue
+            for rule, levels in _apply_rules(job, scored, sample).test.items():
+                by_rule[rule][in_test] = levels
+    return results
+
+
+def _call(time_limit: float | None, function: Callable[..., T], *arguments: Any) -> T:
+    return function(*arguments) if time_limit is None else run_isolated(time_limit, function, *arguments)
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, IsolatedFailure) else cause_of(error)
