@@ -1,7 +1,8 @@
-"""Forced alignment: the likeliest path through a prompt's network, by Viterbi's algorithm in a moving band."""
+"""Forced alignment: the likeliest path through a prompt's network, by Viterbi search in a moving band."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -15,8 +16,20 @@ SENTENCE_WORDS = 30  # a text up to this long is aligned whole; in a longer one,
 _BLOCK = 320
 _BAND = 1500  # nodes on either side of the best: some fifty words
 _BEAM = 2000.0
-_UNKNOWN_WORD_COST = 2.0  # per frame, against the best of all speech states
-_EXTRA_SPEECH_COST = 7.0
+
+
+class Costs(NamedTuple):
+    """Log-likelihood given up, against the best of all speech states where it is per frame."""
+
+    unknown_word: float  # per frame: more than the speaker's known words cost, or it would swallow them
+    extra_speech: float  # per frame of a pause that holds speech
+    omitted_phone: float
+
+
+_NATIVE = Costs(2.0, 7.0, 12.0)
+_SENTENCE = Costs(4.5, 7.0, 12.0)
+# Where words may be left out, a badly said one must not pass for an omission beside some other speech.
+_PASSAGE = Costs(4.5, 10.0, 25.0)
 
 
 @dataclass(frozen=True)
@@ -46,19 +59,25 @@ class Alignment:
 
 
 def align(
-    model: AcousticModel, frames: np.ndarray, words: Sequence[Word], verbatim: bool = False
+    model: AcousticModel,
+    frames: np.ndarray,
+    words: Sequence[Word],
+    verbatim: bool = False,
+    native: bool = False,
 ) -> Alignment:
     """Find when each phone of `words` is said in `frames`, which come from `model.frames`.
 
-    `verbatim` says that no word was left out, however long the text.
+    `verbatim` says that no word was left out, however long the text, and `native` that no learner speaks.
     """
     if not any(word.pronunciations for word in words):
         raise SpeechError("No word of the text is in the dictionary. Add the words with a lexicon.")
     length = model.stay.shape[1]
     fewest_frames = length * sum(min(map(len, word.pronunciations), default=3) for word in words)
     omissions = (len(words) > SENTENCE_WORDS and not verbatim) or fewest_frames > len(frames)
-    network = build_network(model, words, omissions)
-    path, monophones = _best_path(model, frames, network, _BAND if omissions else len(network.states))
+    costs = _NATIVE if native else _PASSAGE if len(words) > SENTENCE_WORDS else _SENTENCE
+    network = build_network(model, words, costs.omitted_phone if omissions else None)
+    band = _BAND if omissions else len(network.states)
+    path, monophones = _best_path(model, frames, network, band, costs)
 
     visited = path // length
     start = np.flatnonzero(np.diff(visited, prepend=-1))
@@ -92,7 +111,7 @@ def align(
 
 
 def _best_path(
-    model: AcousticModel, frames: np.ndarray, network: Network, band: int
+    model: AcousticModel, frames: np.ndarray, network: Network, band: int, costs: Costs
 ) -> tuple[np.ndarray, np.ndarray]:
     """The node of each frame, and the monophones' log-likelihoods, which the search needs anyway."""
     count = len(network.states)
@@ -107,7 +126,9 @@ def _best_path(
         columns = np.where(wanted == ANY_SPEECH, ANY_SPEECH, np.searchsorted(states, wanted))
         any_speech = monophones[rows, :-1].max(axis=(1, 2))
         arcs = network.first_arc, network.source, network.log_probability
-        taken = _advance(score, low, rows[0] == 0, likelihoods, columns, any_speech, network.is_pause, *arcs)
+        taken = _advance(
+            score, low, rows[0] == 0, likelihoods, columns, any_speech, costs, network.is_pause, *arcs
+        )
         blocks.append((rows, low, taken))
         if band < count:
             best = low + int(score[low:high].argmax())
@@ -130,6 +151,7 @@ def _advance(
     likelihoods: np.ndarray,
     columns: np.ndarray,
     any_speech: np.ndarray,
+    costs: Costs,
     is_pause: np.ndarray,
     first_arc: np.ndarray,
     source: np.ndarray,
@@ -150,10 +172,10 @@ def _advance(
                         best = reached
                         taken[t, i] = arc - first_arc[node]
             if columns[i] == ANY_SPEECH:
-                best += any_speech[t] - _UNKNOWN_WORD_COST
+                best += any_speech[t] - costs.unknown_word
             elif is_pause[node]:
                 # A pause also takes in what is not in the text: a repeat, a filler, a cough.
-                best += max(likelihoods[t, columns[i]], any_speech[t] - _EXTRA_SPEECH_COST)
+                best += max(likelihoods[t, columns[i]], any_speech[t] - costs.extra_speech)
             else:
                 best += likelihoods[t, columns[i]]
             score[node] = best

@@ -61,7 +61,8 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
             yield file
     except (soundfile.LibsndfileError, TypeError):  # the second is for a .raw file, which has no header
         raise SpeechError(
-            f"{path.name} is damaged or in a format that cannot be read. Convert it: {conversion_command(path)}"
+            f"{path.name} is damaged or in a format that cannot be read. "
+            f"Convert it: {conversion_command(path)}"
         ) from None
 
 

@@ -17,7 +17,6 @@ from scorefeatures.scores.quality import audio_quality
 
 UNKNOWN_WORD = "not in the dictionary"
 OMITTED_WORD = "not spoken"
-_MISMATCH_RHO = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Backend:
         frames = self.model.frames(speech.samples)
         alignment = align(self.model, frames, words)
         features = all_features(speech.samples, frames, alignment, self.native)
-        features |= Rows({f"f_{name}": value for name, value in audio_quality(samples, speech).items()})
+        features |= Rows(audio_quality(samples, speech))
         if self.more_features:
             features |= self.more_features(speech, alignment)
         utterance = {
@@ -52,7 +51,7 @@ class Backend:
             "backend": self.name,
             "transcript": " ".join(word.text for word in words),
             "text_source": "given" if given else "recognised",
-            "text_match": "yes" if features.utterance["f_rho_average"] < _MISMATCH_RHO else "no",
+            "text_match": "yes" if _matches(features.utterance) else "no",
             "unknown_words": " ".join(dict.fromkeys(word.text for word in words if not word.pronunciations)),
         }
         return Rows(utterance, *_labels(alignment, speech.offset)) | features
@@ -69,6 +68,16 @@ class Backend:
         if not (heard := self.recognise(speech.samples).strip()):
             raise SpeechError("No speech: no word was recognised. Give the text, or record it again.")
         return heard
+
+
+def _matches(features: dict[str, float]) -> bool:
+    """Whether the speech can be of the text. The bounds were set on speechocean762's training speakers."""
+    return (
+        features["f_gop_average"] > -4
+        and features["f_rho_average"] < 0.25
+        and features["f_completeness_aligned"] >= 0.5
+        and features["f_recognition_extra_speech"] < 0.75
+    )
 
 
 def _labels(alignment: Alignment, offset: float) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:

@@ -74,12 +74,13 @@ class Batch:
                 self.failures[name] = str(error)
         self._word_ratings = None if word_ratings is None else self._checked_ratings(word_ratings)
 
-    def run(self, store: Cache, advance: Callable[[int], object] = lambda count: None) -> None:
+    def run(self, store: Cache, progress: Callable[[int, int], object] = lambda done, total: None) -> None:
         """Measure what `store` lacks, with the workers of `joblib.parallel_config`."""
         keys = {task.id: self._key(task) for task in self._tasks}
         waiting = [task for task in self._tasks if not store.has(task.id, keys[task.id])]
         self.reused = len(self._tasks) - len(waiting)
-        advance(len(self.recordings) - len(waiting))
+        done = len(self.recordings) - len(waiting)
+        progress(done, len(self.recordings))
         _loaded[self.backend.name] = self.backend
         try:
             calls = (joblib.delayed(_measure)(self._source, self.backend.name, task) for task in waiting)
@@ -88,7 +89,7 @@ class Batch:
                     store.put(name, keys[name], result)
                 else:
                     self.failures[name] = result
-                advance(1)
+                progress(done := done + 1, len(self.recordings))
         finally:
             _loaded.clear()
         store.commit()
@@ -152,8 +153,8 @@ def extract(
 ) -> Tables:
     """Features of every recording, as tables of utterances, words and phones.
 
-    `recordings` has `id`, `audio` (relative to `folder`, or with `search` anywhere under it) and perhaps `text`.
-    Its other columns are carried through, as are those of `word_ratings`, which has the words' ids in `id`.
+    `recordings` has `id`, `audio` (relative to `folder`, or with `search` anywhere under it) and perhaps
+    `text`. Its other columns are carried through, as are those of `word_ratings`, whose `id` names words.
     """
     batch = Batch(
         recordings,

@@ -74,6 +74,8 @@ class _English(Lexicon):
         )
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
+        # The dictionary writes CAFÉ as CAFE.
+        word = "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
         entries = [word]
         while (variant := f"{word}({len(entries) + 1})") in self._phones:
             entries.append(variant)

@@ -12,7 +12,6 @@ from scorefeatures.lexicon import Word, without_stress
 
 ANY_SPEECH = -1  # the phone and the state of a word that is in no dictionary
 _PAUSE_COST = 8.0
-_OMITTED_PHONE_COST = 12.0
 _UNKNOWN_WORD_PHONES = 3
 
 
@@ -29,7 +28,10 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """Nodes are the units' states, in order. Node n has the arcs first_arc[n] to first_arc[n + 1], its loop first."""
+    """Nodes are the units' states, in order.
+
+    Node n has the arcs first_arc[n] to first_arc[n + 1], its loop first.
+    """
 
     units: list[Unit]
     states: np.ndarray
@@ -49,10 +51,10 @@ class _Edge(NamedTuple):
     right: int
 
 
-def build_network(model: AcousticModel, words: Sequence[Word], omissions: bool) -> Network:
+def build_network(model: AcousticModel, words: Sequence[Word], omitted_phone_cost: float | None) -> Network:
     """Every pronunciation of every word, with an optional pause between words.
 
-    With `omissions`, a path may also go from one pause straight to the next, or end early.
+    Given a cost, a path may also go from one pause straight to the next, or end early.
     """
     silence = len(model.phones) - 1
     index = {phone: i for i, phone in enumerate(model.phones)}
@@ -99,7 +101,8 @@ def build_network(model: AcousticModel, words: Sequence[Word], omissions: bool) 
                 sources = {phones[i]: [edge.unit for edge in added]}
             ends += added
 
-    omission_costs = _OMITTED_PHONE_COST * np.array([len(way[0]) for way in ways]) if omissions else None
+    lengths = np.array([len(way[0]) for way in ways])
+    omission_costs = None if omitted_phone_cost is None else omitted_phone_cost * lengths
     return _expand(model, units, before, np.array(pauses), omission_costs)
 
 

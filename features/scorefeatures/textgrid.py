@@ -14,7 +14,7 @@ def textgrids(tables: Tables) -> Iterator[tuple[str, str]]:
         for table, label in ((tables.words, "word"), (tables.phones, "phone"))
     )
     measured = tables.utterances[tables.utterances["status"] == OK]
-    for name, seconds in zip(measured["id"], measured["f_audio_seconds"], strict=True):
+    for name, seconds in zip(measured["id"], measured["audio_seconds"], strict=True):
         end = max(round(seconds, 4), words.get_group(name)["end"].max())
         lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
         lines += ["tiers? <exists>", "size = 2", "item []:"]

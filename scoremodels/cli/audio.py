@@ -1,11 +1,12 @@
 """The commands that turn recordings into features."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from scoremodels.cli.console import progress, say
+from scoremodels.errors import listing
 
 ManifestPath = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table with id, audio and text.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
@@ -57,14 +58,15 @@ def extract(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure pronunciation, fluency and prosody in recordings. Run it again to resume."""
-    from scoremodels.speech.extraction import measured, write_features
+    from scoremodels.speech.extraction import check_inputs_kept, measured, write_features
     from scoremodels.speech.manifest import Manifest, failure_notes
 
     source = Manifest(manifest, id_column, audio, text, audio_dir, lexicon, word_ratings, encoding, sheet)
+    check_inputs_kept(source, out)
     batch, notes = source.batch(backend, models or ())
     say(*notes)
     known, total = set(batch.failures), len(batch.recordings)
-    with progress("Measuring", total) as advance, measured(batch, out, jobs, scheduler, advance) as pieces:
+    with progress("Measuring") as show, measured(batch, out, jobs, scheduler, show) as pieces:
         counts = write_features(pieces, out, batch.backend.wide, textgrids)
     say(*failure_notes({name: cause for name, cause in batch.failures.items() if name not in known}))
     if mismatched := counts.pop("mismatched"):
@@ -104,7 +106,6 @@ def train_backend(
     sheet: Sheet = None,
 ) -> None:
     """Train an acoustic model and its statistics on native speech."""
-    from scoremodels.errors import listing
     from scoremodels.speech import training
     from scoremodels.speech.manifest import Manifest
 
@@ -115,8 +116,8 @@ def train_backend(
         say(
             f"Words in no dictionary, which will not be trained on: {listing(native.unknown_words, most=20)}."
         )
-    with progress("Training", 1) as advance:
-        training.train_backend(native, kind, out, advance)
+    with progress("Training") as show:
+        training.train_backend(native, kind, out, show)
     typer.echo(f"Wrote {out} from {len(native.paths):,} recordings. Give it to extract as --backend.")
 
 
@@ -134,19 +135,3 @@ def fit_ranks(
 
     words = training.fit_ranks(features, score, split, out, backend)
     typer.echo(f"Wrote {out} from {words:,} training words. Give it to extract as --backend.")
-
-
-def say(*notes: str) -> None:
-    for note in notes:
-        typer.echo("".join(c if c.isprintable() else " " for c in note), err=True)
-
-
-@contextmanager
-def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda amount: bar.advance(task, amount)

@@ -17,7 +17,7 @@ from scorefeatures.extract import Batch
 from scorefeatures.textgrid import textgrids
 from scoremodels.errors import InputError, suggestion
 from scoremodels.files import locked_folder, staged_folder, write_csv
-from scoremodels.speech.manifest import LEXICON, WORD_RATINGS, input_errors
+from scoremodels.speech.manifest import LEXICON, WORD_RATINGS, Manifest, input_errors
 from scoremodels.study.workers import worker_pool
 
 CORPORA = {"speechocean762": read_speechocean762}
@@ -30,19 +30,27 @@ def measured(
     out: Path,
     jobs: int | None = None,
     scheduler: str | None = None,
-    advance: Callable[[int], object] = lambda count: None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Iterator[Iterator[Tables]]:
     """Measure what earlier runs into `out` have not, and yield the tables in pieces."""
     with input_errors(), locked_folder(out), open_cache(out / _CACHE) as store:
         with worker_pool(jobs, scheduler):
-            batch.run(store, advance)
+            batch.run(store, progress)
         yield batch.tables(store)
+
+
+def check_inputs_kept(manifest: Manifest, out: Path) -> None:
+    """Refuse an output folder in which a table of ours would replace one of the user's."""
+    for path in filter(None, (manifest.path, manifest.word_ratings)):
+        ours = path.stem.lower() in Tables._fields and path.suffix.lower() in {".csv", ".parquet"}
+        if ours and path.resolve().parent == out.resolve():
+            raise InputError(f"The features would replace {path}. Choose another --out.")
 
 
 def write_features(
     pieces: Iterator[Tables], out: Path, wide: bool = False, grids: bool = False
 ) -> Counter[str]:
-    """Write the three tables, all or none. Counts each file's rows, and under `mismatched` the doubtful texts."""
+    """Write the three tables, all or none. Counts each file's rows, and the `mismatched` texts."""
     counts: Counter[str] = Counter()
     suffix = ".parquet" if wide else ".csv"
     names = f"utterances{suffix}", f"words{suffix}", "phones.csv"
@@ -86,7 +94,7 @@ def _appender(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
 
 @input_errors()
 def write_corpus(name: str, folder: Path, out: Path) -> tuple[int, int]:
-    """Write a corpus's manifest, word ratings and extra words. Returns the numbers of recordings and words."""
+    """Write a corpus's manifest, word ratings and extra words. Counts the recordings and words."""
     if name not in CORPORA:
         raise InputError(f"There is no reader for the corpus '{name}'. {suggestion(name, CORPORA)}")
     corpus = CORPORA[name](folder)

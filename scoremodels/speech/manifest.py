@@ -86,7 +86,8 @@ class Manifest:
         notes = [f"Using {path}." for path in (lexicon, ratings) if path]
         if untexted := int((recordings["text"] == "").sum()):
             notes.append(
-                f"Rows without a text, which will be recognised: {untexted:,}. If a column holds it, name it with --text."
+                f"Rows without a text, which will be recognised: {untexted:,}. "
+                "If a column holds it, name it with --text."
             )
         if batch.unknown_words:
             notes.append(
@@ -95,13 +96,18 @@ class Manifest:
             )
         if batch.unused_files:
             notes.append(f"Recordings that no row names: {listing(batch.unused_files, most=20)}.")
-        return batch, notes + failure_notes(batch.failures)
+        return batch, [*map(_printable, notes), *failure_notes(batch.failures)]
 
     def _beside(self, named: Path | None, name: str) -> Path | None:
         return named or (beside if (beside := self.path.with_name(name)).is_file() else None)
 
 
 def failure_notes(failures: dict[str, str], most: int = 20) -> list[str]:
-    notes = [f"Cannot measure {name}: {cause}" for name, cause in list(failures.items())[:most]]
+    notes = [_printable(f"Cannot measure {name}: {cause}") for name, cause in list(failures.items())[:most]]
     more = len(failures) - most
     return notes + ([f"And {more:,} more: the status column gives each cause."] if more > 0 else [])
+
+
+def _printable(note: str) -> str:
+    """An id or a file's name may hold a terminal's control codes."""
+    return "".join(c if c.isprintable() else " " for c in note)

@@ -35,8 +35,17 @@ def native_corpus(manifest: Manifest) -> NativeCorpus:
 
 @input_errors()
 def train_backend(
-    corpus: NativeCorpus, kind: str, out: Path, advance: Callable[[float], object] = lambda share: None
+    corpus: NativeCorpus,
+    kind: str,
+    out: Path,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> None:
+    done = 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        progress(round(100 * (done := done + share)), 100)
+
     with staged_file(out) as draft:
         draft.touch()  # so that a folder that cannot be written is found before the training
         draft.write_text(corpus.train(kind, advance), "utf-8")
@@ -44,7 +53,7 @@ def train_backend(
 
 @input_errors()
 def fit_ranks(features: Path, score: str, split: str, out: Path, backend: str = "sphinx") -> int:
-    """Write a copy of `backend` with curves fitted to the training words of an extraction. Returns their number."""
+    """Write a copy of `backend` with curves fitted to an extraction's training words, and count those."""
     base = load_backend(backend)
     words = read_table(features / "words.csv")
     if (used := words.text("backend")[0]) != base.name:

@@ -10,21 +10,24 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from scorefeatures.acoustic.gaussians import log_sum_exp, powers
+from scorefeatures.acoustic.gaussians import powers
+from scorefeatures.acoustic.narrowband import NARROW_HERTZ, LowBands, is_narrowband
 from scorefeatures.audio import HOP, RATE, frame_levels, is_speech
 
 FRAME_SECONDS = HOP / RATE
-WARPS = (0.92, 0.96, 1.0, 1.04, 1.08, 1.12, 1.16, 1.2, 1.25, 1.3, 1.36)
+WARPS = (0.88, 0.94, 1.0, 1.06, 1.12, 1.19, 1.26, 1.33, 1.4)
+_WARP_FRAMES = 200
+_WARP_SHARPNESS = 5.0
 _WINDOW = np.hamming(410).astype(np.float32)
 _FFT = 512
 _BANDS = 25
 _LOWEST, _HIGHEST = 130.0, 6800.0
-_BLOCK = 2048
+_BLOCK = 128
 _FLOOR = 1.0
 _LIFTER = 1 + 11 * np.sin(np.pi * np.arange(13) / 22)
 _TO_CEPSTRA = (scipy.fft.dct(np.eye(_BANDS), norm="ortho")[:, :13] * _LIFTER).astype(np.float32)
-# The model's training means took in some silence, which lowered their energy term by about this much.
-_SILENCE_ALLOWANCE = np.array([8.0] + [0.0] * 12, np.float32)
+# The model's training means took in some silence, which lowered their log bands by about this much.
+_SILENCE_ALLOWANCE = np.float32(8 / np.sqrt(_BANDS))
 
 
 def cepstral_frames(samples: np.ndarray, any_speech: np.ndarray | None = None) -> np.ndarray:
@@ -35,9 +38,13 @@ def cepstral_frames(samples: np.ndarray, any_speech: np.ndarray | None = None) -
     """
     power = power_spectra(samples)
     spoken = is_speech(frame_levels(samples))[: len(power)]
-    warp = 1.0 if any_speech is None else _best_warp(power[spoken], any_speech)
-    cepstra = _cepstra(suppress_noise(power @ mel_filters(warp) + np.float32(_FLOOR)))
-    return with_differences(cepstra - cepstra[spoken].mean(axis=0) + _SILENCE_ALLOWANCE)
+    narrow = any_speech is not None and is_narrowband(samples)
+    warp = 1.0 if any_speech is None else _best_warp(power[spoken], any_speech, narrow)
+    bands = np.log(suppress_noise(power @ mel_filters(warp) + np.float32(_FLOOR)))
+    bands += _SILENCE_ALLOWANCE - bands[spoken].mean(axis=0)
+    if any_speech is not None and narrow:
+        bands = _low_bands(any_speech, warp, slack=0.3).completed(bands)
+    return with_differences(bands @ _TO_CEPSTRA)
 
 
 def power_spectra(samples: np.ndarray) -> np.ndarray:
@@ -67,21 +74,25 @@ def mel_filters(warp: float) -> np.ndarray:
     return (triangles * 2 / (high - low)).astype(np.float32)
 
 
-def _cepstra(bands: np.ndarray) -> np.ndarray:
-    return np.log(bands) @ _TO_CEPSTRA
+def _low_bands(any_speech: np.ndarray, warp: float, slack: float) -> LowBands:
+    known = mel_filters(warp)[round(NARROW_HERTZ * _FFT / RATE) :].sum(axis=0) < 0.3 * _FFT / RATE
+    return LowBands(any_speech, np.linalg.pinv(_TO_CEPSTRA), int(known.sum()), slack)
 
 
-def _best_warp(power: np.ndarray, any_speech: np.ndarray) -> float:
-    sample = power[:: 1 + len(power) // 150]
-    cepstra = np.stack([_cepstra(sample @ mel_filters(warp) + np.float32(_FLOOR)) for warp in WARPS])
-    cepstra += _SILENCE_ALLOWANCE - cepstra.mean(axis=1, keepdims=True)
-    fit = log_sum_exp(any_speech @ powers(cepstra.reshape(-1, 13)).T, axis=0)
-    return WARPS[fit.reshape(len(WARPS), -1).sum(axis=1).argmax()]
+def _best_warp(power: np.ndarray, any_speech: np.ndarray, narrow: bool) -> float:
+    """The warps' mean, weighted by their fit: the single best would jump when a recording barely changes."""
+    sample, fit = power[:: 1 + len(power) // _WARP_FRAMES], np.empty(len(WARPS))
+    low = _low_bands(any_speech, max(WARPS), slack=1.5) if narrow else None
+    for i, warp in enumerate(WARPS):
+        bands = np.log(sample @ mel_filters(warp) + np.float32(_FLOOR))
+        bands += _SILENCE_ALLOWANCE - bands.mean(axis=0)
+        fit[i] = low.fit(bands) if low else (any_speech @ powers(bands @ _TO_CEPSTRA).T).max(axis=0).mean()
+    return round(np.average(WARPS, weights=np.exp(_WARP_SHARPNESS * (fit - fit.max()))) * 200) / 200
 
 
 @numba.njit(cache=True)
 def suppress_noise(bands: np.ndarray) -> np.ndarray:
-    """Scale each band by its share of signal, after Doblinger's minimum tracking and Kim's temporal masking."""
+    """Scale each band by its share of signal, by minimum tracking and temporal masking."""
     count = bands.shape[1]
     cleaned = np.empty_like(bands)
     power = bands[0].astype(np.float64)

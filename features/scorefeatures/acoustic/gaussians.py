@@ -1,6 +1,9 @@
 """Diagonal Gaussians as one matrix product: log N(x) = coefficients . (x^2, x, 1)."""
 
+import numba
 import numpy as np
+
+_BOUND = np.float32(60)  # keeps overflow, and denormal numbers, out of single precision
 
 
 def coefficients(
@@ -17,7 +20,20 @@ def powers(frames: np.ndarray) -> np.ndarray:
 
 
 def log_sum_exp(values: np.ndarray, axis: int) -> np.ndarray:
-    """Several times as fast as scipy's, for finite values."""
+    """Several times as fast as scipy's, for finite values, in single precision."""
     top = values.max(axis=axis, keepdims=True)
-    # The floor keeps denormal numbers, which are slow, out of the sum.
-    return np.log(np.exp(np.maximum(values - top, -60)).sum(axis=axis)) + top.squeeze(axis)
+    terms = np.ascontiguousarray(values - top, np.float32)
+    bounded_exp(terms.reshape(-1))
+    return np.log(terms.sum(axis=axis)) + top.squeeze(axis)
+
+
+@numba.njit(cache=True, fastmath=True)
+def bounded_exp(values: np.ndarray) -> None:
+    """In place, to 2 parts in 10,000, as the 128th power of a series: unlike exp(), this is vectorised."""
+    for i in range(len(values)):
+        x = min(max(values[i], -_BOUND), _BOUND) * np.float32(1 / 128)
+        y = np.float32(1 / 24) + x * (np.float32(1 / 120) + x * np.float32(1 / 720))
+        y = np.float32(1) + x * (np.float32(1) + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * y)))
+        for _ in range(7):
+            y *= y
+        values[i] = y

@@ -1,25 +1,28 @@
-"""The native English model of pocketsphinx, evaluated exactly.
+"""The native English model of pocketsphinx, evaluated in full, with no pruning.
 
 It has triphones of three states. A phone's states share 128 Gaussians in each of three streams (cepstra and
 their two differences) and differ in their weights, so the likelihoods are two matrix products per phone.
 """
 
 from functools import cache
+from threading import Lock
 
+import numba
 import numpy as np
 import pocketsphinx
 
 from scorefeatures.acoustic import Position, sphinx_files
 from scorefeatures.acoustic.cepstra import FRAME_SECONDS, cepstral_frames
-from scorefeatures.acoustic.gaussians import coefficients, powers
+from scorefeatures.acoustic.gaussians import bounded_exp, coefficients, powers
 from scorefeatures.audio import RATE, frame_levels
 from scorefeatures.lexicon import SILENCE
 
-# A stream's log density, raised by this and held within the bounds, survives exp() in single precision.
+# A stream's log density, raised by this, survives exp() in single precision.
 _LIFT = 55.0
-_BOUNDS = np.float32(-60), np.float32(60)
+_GAUSSIANS = 128
 _WARP_GAUSSIANS = 12
 _RECOGNISER_FRAMES = 3000
+_DECODER_LOCK = Lock()  # a Dask worker may have several threads
 
 
 class SphinxModel:
@@ -38,7 +41,7 @@ class SphinxModel:
         self._phone_of = np.zeros(self._weights.shape[1], int)
         self._phone_of[self._triphones] = self._phone_of[self.monophones] = np.arange(len(kept))[:, None]
         means, variances = (values[kept] for values in sphinx_files.read_gaussians())
-        self._gaussians = coefficients(means, variances, _LIFT)
+        self._gaussians = coefficients(means, variances, _LIFT).swapaxes(2, 3).copy()
 
         # The heaviest Gaussians of each speech sound make a small model of any speech, for choosing a warp.
         weights = self._weights[0, self.monophones[:-1]].mean(axis=1)
@@ -53,17 +56,39 @@ class SphinxModel:
         return cepstral_frames(samples, self._any_speech)
 
     def log_likelihoods(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
-        streams = powers(frames.reshape(len(frames), 3, -1)).transpose(1, 2, 0).copy()
+        streams = np.zeros((3, len(frames) + -len(frames) % 4, self._gaussians.shape[2]), np.float32)
+        streams[:, : len(frames)] = powers(frames.reshape(len(frames), 3, -1)).transpose(1, 0, 2)
         order = np.argsort(self._phone_of[states], kind="stable")
-        phones, starts = np.unique(self._phone_of[states[order]], return_index=True)
-        weights = self._weights[:, states[order]]
-        mixtures = np.empty((3, len(states), len(frames)), np.float32)
-        densities = np.empty((3, weights.shape[2], len(frames)), np.float32)
-        for phone, start, stop in zip(phones, starts, [*starts[1:], len(states)], strict=True):
-            np.matmul(self._gaussians[phone], streams, out=densities)
-            np.exp(densities.clip(*_BOUNDS, out=densities), out=densities)
-            np.matmul(weights[:, start:stop], densities, out=mixtures[:, start:stop])
-        return (np.log(mixtures, out=mixtures).sum(axis=0) - np.float32(3 * _LIFT))[np.argsort(order)].T
+        chosen = states[order].astype(np.int64)
+        mixtures = _mixtures(streams, self._gaussians, self._weights, chosen, self._phone_of)
+        total = np.log(mixtures, out=mixtures).sum(axis=0) - np.float32(3 * _LIFT)
+        return total[np.argsort(order), : len(frames)].T
+
+
+@numba.njit(cache=True, fastmath=True)
+def _mixtures(
+    streams: np.ndarray, gaussians: np.ndarray, weights: np.ndarray, states: np.ndarray, phone_of: np.ndarray
+) -> np.ndarray:
+    """Streams by states by frames, for states in order of their phone and a multiple of four frames."""
+    frames = streams.shape[1]
+    mixtures = np.empty((3, len(states), frames), np.float32)
+    densities = np.empty((frames, _GAUSSIANS), np.float32)
+    for stream in range(3):
+        for i, state in enumerate(states):
+            if i == 0 or phone_of[state] != phone_of[states[i - 1]]:
+                np.dot(streams[stream], gaussians[phone_of[state], stream], densities)
+                bounded_exp(densities.reshape(-1))
+            for t in range(0, frames, 4):
+                a = b = c = d = np.float32(0)
+                for g in range(_GAUSSIANS):
+                    weight = weights[stream, state, g]
+                    a += weight * densities[t, g]
+                    b += weight * densities[t + 1, g]
+                    c += weight * densities[t + 2, g]
+                    d += weight * densities[t + 3, g]
+                out = mixtures[stream, i]
+                out[t], out[t + 1], out[t + 2], out[t + 3] = a, b, c, d
+    return mixtures
 
 
 def _backed_off(triphones: np.ndarray, monophones: np.ndarray) -> np.ndarray:
@@ -79,20 +104,26 @@ def _decoder() -> pocketsphinx.Decoder:
     return pocketsphinx.Decoder(loglevel="FATAL")
 
 
+def _decode(pcm: bytes) -> str:
+    with _DECODER_LOCK:
+        decoder = _decoder()
+        # Otherwise the noise estimate carries over, and a result depends on the recording before it.
+        decoder.reinit_feat()
+        decoder.start_utt()
+        decoder.process_raw(pcm, full_utt=True)
+        decoder.end_utt()
+        return hypothesis.hypstr if (hypothesis := decoder.hyp()) else ""
+
+
 def recognise_english(samples: np.ndarray) -> str:
     """The words that pocketsphinx hears, decoded in pieces of up to 30 s that end at a quiet moment."""
-    decoder, levels, heard = _decoder(), frame_levels(samples), []
+    levels, heard = frame_levels(samples), []
     pcm = (samples * 32768).clip(-32768, 32767).astype("<i2")
     start = 0
     while start < len(levels):
         stop = start + _RECOGNISER_FRAMES
         if stop < len(levels):
             stop -= 1000 - int(np.convolve(levels[stop - 1000 : stop], np.ones(21), "valid").argmin()) - 10
-        # Otherwise the noise estimate carries over, and a result depends on the recording before it.
-        decoder.reinit_feat()
-        decoder.start_utt()
-        decoder.process_raw(pcm[start * RATE // 100 : stop * RATE // 100].tobytes(), full_utt=True)
-        decoder.end_utt()
-        heard.append(hypothesis.hypstr if (hypothesis := decoder.hyp()) else "")
+        heard.append(_decode(pcm[start * RATE // 100 : stop * RATE // 100].tobytes()))
         start = stop
     return " ".join(heard)

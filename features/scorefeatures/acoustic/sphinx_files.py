@@ -13,7 +13,7 @@ def _read(name: str) -> bytes:
 
 
 def _array(name: str, counts: int) -> np.ndarray:
-    """A Sphinx-3 array: a text header, a byte-order mark, `counts` integers ending in the size, the values."""
+    """A Sphinx-3 array: a text header, a byte-order mark, `counts` integers (the last a size), values."""
     body = _read(name).partition(b"endhdr\n")[2]
     header = np.frombuffer(body, "<i4", counts, 4)
     return np.frombuffer(body, "<f4", header[-1], 4 + 4 * counts).reshape(*header[:3], -1).astype(float)

@@ -1,4 +1,4 @@
-"""speechocean762 (Zhang et al. 2021, OpenSLR 101): English read by Mandarin speakers, rated by five experts."""
+"""speechocean762 (Zhang et al. 2021, OpenSLR 101): English read by Mandarin speakers."""
 
 import json
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Features of an aligned recording. Each module returns columns, named without their `f_`."""
+"""Features of an aligned recording."""

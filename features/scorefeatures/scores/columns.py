@@ -17,9 +17,9 @@ PHONE_SCORES = (*PAPER_SCORES, "rho", "margin", "gop", "monoLPst", "marginZ", "g
 _EXTREMES = ("hmmLPst", "lpstDist", "margin", "gop", "gopZ", "durationZ")
 _OF_NEIGHBOURS = ("hmmLPst_average", "rho_average", "gop_average", "word_seconds_per_phone")
 _OF_UTTERANCE = (
-    "hmmLPst_average", "lpstDist_average", "rho_average", "gop_average", "gop_vowels", "gop_sd", "gop_worst_word",
-    "durDist_average", "recognition_agreement", "recognition_error", "fluency_phones_per_second",
-    "fluency_articulation_rate", "fluency_pause_share", "completeness_words",
+    "hmmLPst_average", "lpstDist_average", "rho_average", "gop_average", "gop_vowels", "gop_sd",
+    "gop_worst_word", "durDist_average", "recognition_agreement", "recognition_error",
+    "fluency_phones_per_second", "fluency_articulation_rate", "fluency_pause_share", "completeness_words",
 )  # fmt: skip
 _RECOGNISABLE_RHO = 0.25
 

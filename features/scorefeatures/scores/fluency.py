@@ -49,7 +49,7 @@ def fluency(alignment: Alignment) -> dict[str, float]:
 
 
 def rhythm(alignment: Alignment) -> dict[str, float]:
-    """Statistics of vocalic and consonantal intervals: stretches of one kind of phone that no pause breaks."""
+    """Vocalic and consonantal intervals: stretches of one kind of phone that no pause breaks."""
     vowel, seconds = alignment.vowel, alignment.seconds
     begins = np.append(True, (vowel[1:] != vowel[:-1]) | (alignment.start[1:] > alignment.stop[:-1]))
     intervals = np.add.reduceat(seconds, np.flatnonzero(begins))

@@ -31,7 +31,7 @@ def _periods(samples: np.ndarray, frames: int) -> np.ndarray:
     periods = np.full(frames, np.nan)
     difference, normalised = np.zeros(_LONGEST + 1), np.ones(_LONGEST + 1)
     for t in range(frames):
-        window, total = samples[t * _HOP :], 1e-12
+        window, total = samples[t * _HOP :], np.float64(1e-12)
         for lag in range(1, _LONGEST + 1):
             shifted, squares = window[lag:], np.float32(0)
             for i in range(_WINDOW):

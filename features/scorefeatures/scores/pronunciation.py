@@ -12,7 +12,7 @@ from scorefeatures.scores.native import NativeStatistics
 PAPER_SCORES = (
     "hmmLike", "hmmLPst", "hmmPost", "durDist", "segClass", "likeDist", "postDist", "lpstDist", "rkRatio"
 )  # fmt: skip
-_BLOCK = 320
+_BLOCK = 64  # frames: a longer block would score many states on frames that do not need them
 
 
 def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarray) -> dict[str, np.ndarray]:
@@ -37,6 +37,8 @@ def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarr
     by_model[phones, alignment.phone] = -np.inf
     beaten_by = (by_model > own[:, None]).sum(axis=1)
     context_free = alignment.monophones[_rows(alignment.start, alignment.stop)]
+    # Reducing along a short last axis is slow.
+    by_state = np.ascontiguousarray(context_free.transpose(2, 0, 1))
     return {
         "hmmLike": own,
         "hmmLPst": mean(log_posterior),
@@ -46,7 +48,7 @@ def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarr
         "logDuration": np.log(lengths / lengths.mean()),  # seconds times phones per second
         "margin": own - by_model.max(axis=1),
         "gop": own - mean(context_free.max(axis=(1, 2))),
-        "monoLPst": mean(own_log_posterior(log_sum_exp(context_free, axis=2))),
+        "monoLPst": mean(own_log_posterior(log_sum_exp(by_state, axis=0))),
         "rival": by_model.argmax(axis=1),
     }
 

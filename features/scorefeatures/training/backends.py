@@ -37,7 +37,7 @@ class NativeCorpus:
             raise SpeechError("No word of the texts is in the lexicon. Give the lexicon of their language.")
 
     def train(self, kind: str = "biphone", advance: Callable[[float], object] = lambda share: None) -> str:
-        """The content of a back end's file. The kind `sphinx` keeps that model and learns only its statistics."""
+        """The content of a back end's file. The kind `sphinx` keeps its model and learns only statistics."""
         if kind not in KINDS:
             raise SpeechError(f"There is no kind of model '{kind}'. Choose from: {', '.join(KINDS)}.")
         words = [word for prompt in self.prompts for word in prompt]

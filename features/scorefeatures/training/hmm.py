@@ -34,6 +34,12 @@ class _Hmm(NamedTuple):
     variances: np.ndarray
 
 
+class _Started(GMMHMM):
+    def _init(self, X: np.ndarray, lengths: None = None) -> None:
+        """hmmlearn would run k-means here, and warn about it, even when every parameter is given."""
+        self.n_features = X.shape[1]
+
+
 def train_hmms(
     phones: tuple[str, ...],
     prompts: Sequence[Sequence[Word]],
@@ -101,7 +107,7 @@ def _aligned_segments(
     silence, segments = len(model.phones) - 1, defaultdict(list)
     for words, frames in zip(prompts, recordings, strict=True):
         with suppress(SpeechError):
-            found = align(model, frames, words, verbatim=True)
+            found = align(model, frames, words, verbatim=True, native=True)
             for right, phone, start, stop in zip(
                 found.right, found.phone, found.start, found.stop, strict=True
             ):
@@ -151,7 +157,7 @@ def _baum_welch(
     stay = np.append(start.stay, 0)
     weights, means, variances = (np.concatenate([values, values[:1]]) for values in start[1:])
     means[-1] = marker
-    hmm = GMMHMM(
+    hmm = _Started(
         STATES + 1,
         _COMPONENTS,
         weights_prior=1 + _PRIOR_FRAMES * weights + 0.1,

@@ -22,7 +22,7 @@ def measure_native(
     rows = []
     for words, frames in zip(prompts, recordings, strict=True):
         with suppress(SpeechError):
-            alignment = align(model, frames, words)
+            alignment = align(model, frames, words, native=True)
             measures = phone_measures(alignment, frames, log_prior)
             rows.append(pd.DataFrame(measures | {"phone": alignment.phone, "right": alignment.right}))
     if sum(map(len, rows)) < 2:

@@ -1,0 +1,90 @@
+"""CPU time of extraction on one core, beside pocketsphinx's two-pass alignment of the same audio.
+
+python -m experiments.benchmarks.extraction --data DATA_FOLDER --work CACHE_FOLDER
+"""
+
+import argparse
+import tracemalloc
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from experiments.peer_aligner import PeerAligner
+from scorefeatures import Backend, load_backend, read_audio
+from scorefeatures.align import align
+from scorefeatures.audio import RATE, find_speech
+from scorefeatures.corpora.speechocean762 import read_speechocean762
+from scorefeatures.scores.columns import pronunciation_features
+
+RESULTS = Path(__file__).parents[2] / "results" / "benchmarks"
+PEER = "pocketsphinx: alignment"
+
+
+def scores(backend: Backend, samples: np.ndarray, text: str) -> None:
+    frames = backend.model.frames(find_speech(samples).samples)
+    pronunciation_features(align(backend.model, frames, backend.words(text)), frames, backend.native)
+
+
+def against_peer(backend: Backend, recordings: pd.DataFrame) -> pd.DataFrame:
+    """The jobs take turns on each recording. pocketsphinx is not charged for decoding."""
+    peer, spent, seconds = PeerAligner(), Counter(), 0.0
+    jobs = {
+        PEER: lambda path, samples, text: peer.align(samples, text.lower().split()),
+        "decoding": lambda path, samples, text: read_audio(path),
+        "alignment, 36 scores": lambda path, samples, text: scores(backend, samples, text),
+        "decoding, alignment, 36 scores": lambda path, samples, text: scores(backend, read_audio(path), text),
+        "decoding, all features": lambda path, samples, text: backend.measure(read_audio(path), text),
+    }
+    for number, (path, text) in enumerate(zip(recordings["audio"], recordings["text"], strict=True)):
+        samples = read_audio(path)
+        seconds += len(samples) / RATE if number else 0
+        for name, job in jobs.items():
+            start = process_time()
+            job(path, samples, text)
+            spent[name] += process_time() - start if number else 0  # the first loads the compiled code
+    table = pd.DataFrame({"job": list(spent), "audio_seconds": seconds, "cpu_seconds": list(spent.values())})
+    return table.assign(
+        times_real_time=seconds / table["cpu_seconds"], speedup=spent[PEER] / table["cpu_seconds"]
+    )
+
+
+def by_length(backend: Backend, native: Path) -> pd.DataFrame:
+    """One minute of native speech, and the same ten times over."""
+    manifest = pd.read_csv(native / "manifest.csv")[:4]
+    minute = np.concatenate([read_audio(native / path) for path in manifest["audio"]])
+    rows = []
+    for repeats in (1, 10):
+        measure = partial(backend.measure, np.tile(minute, repeats), " ".join([*manifest["text"]] * repeats))
+        start = process_time()
+        aligned = measure().utterance["f_completeness_aligned"]
+        seconds = process_time() - start
+        tracemalloc.start()
+        measure()
+        rows.append(
+            (repeats * len(minute) / RATE, seconds, tracemalloc.get_traced_memory()[1] / 1e6, aligned)
+        )
+        tracemalloc.stop()
+    return pd.DataFrame(rows, columns=["audio_seconds", "cpu_seconds", "peak_mb", "words_aligned"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--work", type=Path)
+    data, backend = parser.parse_args().data, load_backend()
+    recordings = read_speechocean762(data / "speechocean762").recordings[::50]
+    known = [all(word in backend.lexicon for word in text.split()) for text in recordings["text"]]
+    with threadpool_limits(1):
+        tables = against_peer(backend, recordings[known]), by_length(backend, data / "native")
+    for name, table in zip(("extraction", "extraction_length"), tables, strict=True):
+        table.round(2).to_csv(RESULTS / f"{name}.csv", index=False)
+        print(table.round(2).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
