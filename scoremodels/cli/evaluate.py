@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scoremodels.cli import options as given
+from scoremodels.cli.console import say
 
 
 def evaluate(
@@ -54,9 +55,7 @@ def evaluate(
     result = evaluate_dataset(dataset, settings.build(ReportOptions, metrics=own_metrics))
     result = replace(result, record={"evaluation": settings.to_record(out) | {"systems": names}})
     report = result.save(out)
-    for note in result.dataset.notes:
-        typer.echo(note)
-    for cause, rows in result.dataset.left_out.items():
-        typer.echo(f"Rows left out ({cause}): {rows:,}")
+    left_out = result.dataset.left_out.items()
+    say(*(f"Left out: {count:,} rows, {cause}." for cause, count in left_out), *result.dataset.notes)
     print_result(result)
     typer.echo(f"Report: {report}")

@@ -92,6 +92,12 @@ def error_terms(human: Floats, machine: Floats, scale: Scale) -> list[Floats]:
     return [(error <= TOLERANCE).astype(float), (error <= step + TOLERANCE).astype(float), error]
 
 
+def sample_sd(scores: Floats) -> float:
+    """The standard deviation that divides by n - 1, which is NaN for one score."""
+    centred = _centred(scores)
+    return float(np.sqrt(ratio(centred @ centred, len(scores) - 1)))
+
+
 def pearson(human: ArrayLike, machine: ArrayLike) -> float:
     """Pearson's r, which is NaN against a constant."""
     return float(Moments.of(human, machine).pearson)

@@ -56,8 +56,15 @@ class Bootstrap:
 
     def sums(self, terms: Sequence[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
         """Draws of each term's sum, as terms by draws. `rows` gives the response behind each entry."""
+        return self.resampled(self.block_sums(terms, rows))
+
+    def block_sums(self, terms: Sequence[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
         blocks = self.block_of if rows is None else self.block_of[rows]
-        return np.array([np.bincount(blocks, term, self.n_blocks) for term in terms]) @ self._weights
+        return np.array([np.bincount(blocks, term, self.n_blocks) for term in terms])
+
+    def resampled(self, block_sums: Floats) -> Floats:
+        """Draws in place of the last axis. One large product is several times faster than many small."""
+        return (block_sums.reshape(-1, self.n_blocks) @ self._weights).reshape(*block_sums.shape[:-1], -1)
 
     def moments(self, human: Floats, machine: Floats, rows: NDArray[np.intp] | None = None) -> Moments:
         return Moments.from_sums(self.sums(moment_terms(human, machine), rows))
@@ -70,7 +77,10 @@ class Bootstrap:
             random = np.random.default_rng([self.seed, n_repeats])
             self._repeat_weights[n_repeats] = _resample_counts(n_repeats, self._weights.shape[1] - 1, random)
         stacked = np.stack(draws, axis=-2)
-        weights = self._repeat_weights[n_repeats][list(repeats)] * ~np.isnan(stacked)
+        weights, undefined = self._repeat_weights[n_repeats][list(repeats)], np.isnan(stacked)
+        if not undefined.any():
+            return ratio(np.einsum("...rd,rd->...d", stacked, weights), weights.sum(axis=0))
+        weights = weights * ~undefined
         return ratio(np.where(weights > 0, stacked * weights, 0).sum(axis=-2), weights.sum(axis=-2))
 
     def estimate(
@@ -135,7 +145,7 @@ def _resample_counts(units: int, resamples: int, random: np.random.Generator) ->
     """Units by draws: how often each unit is taken. The first draw takes each once."""
     taken = random.integers(units, size=(resamples, units)) + units * np.arange(resamples)[:, None]
     counts = np.bincount(taken.ravel(), minlength=resamples * units).reshape(resamples, units)
-    return np.vstack([np.ones(units), counts], dtype=float).T
+    return np.vstack([np.ones(units), counts], dtype=float).T.copy()
 
 
 def _standard_error(draws: Floats, blocks: int) -> Floats:

@@ -1,1 +1,1 @@
-"""Show a result: in the terminal, as a page, and as a folder of tables and figures. Nothing is computed here."""
+"""Show a result in the terminal, as a page, and as a folder of files. Nothing is computed here."""

@@ -29,7 +29,7 @@ LEARNING_CURVES = Picture(
     "Each model under its best rule. The band is the leader's 95% interval.",
 )
 LEADERBOARD = Picture("leaderboard", "QWK with intervals", "A hollow point is really behind the leader.")
-_BY_PART = "n groups small human_mean machine_mean dsm qwk pearson! exact rmse"
+_BY_PART = "n groups small human_mean machine_mean dsm qwk pearson!"
 
 SECTIONS = (
     Section(
@@ -38,9 +38,9 @@ SECTIONS = (
         (
             Listing(
                 "limits",
-                "",
-                "The customary limits (Williamson, Xi & Breyer 2012). One is met or missed only when the whole "
-                "95% interval lies on one side of it. Degradation is the machine's agreement minus the raters'.",
+                "The customary limits",
+                "From Williamson, Xi & Breyer (2012). A limit is met or missed only when the whole 95% "
+                "interval lies on one side of it.",
             ),
         ),
     ),
@@ -57,7 +57,7 @@ SECTIONS = (
                 "differences",
                 "Against the leader",
                 "Each system's QWK minus the leader's, on the same resamples. The interval is for that pair "
-                "alone. The standing follows Holm's p, which allows for every pair that could have been picked.",
+                "alone. The standing follows Holm's p, which allows for every pair that might be picked.",
                 "system qwk! difference p p_holm standing",
             ),
             Listing(
@@ -121,9 +121,10 @@ SECTIONS = (
             Listing(
                 "fairness",
                 "Variance that subgroup explains",
-                "Adjusted R² in squared error (accuracy), in signed error (difference), and in signed error at "
-                "a given human score (conditional). These p-values take responses as independent, so they are "
-                "too small where a candidate gives several.",
+                "Adjusted R² in squared error (accuracy), in signed error (difference), and in signed error "
+                "at a given human score (conditional). These p-values take responses as independent, so "
+                "they are too small where a candidate gives several.",
+                per="system",
             ),
         ),
     ),
@@ -136,7 +137,7 @@ SECTIONS = (
                 "The leader's QWK by prompt",
                 "The dotted line is its QWK on all prompts. A hollow point has few responses.",
             ),
-            Listing("prompts", "By prompt", "", f"prompt {_BY_PART}", per="system"),
+            Listing("prompts", "By prompt", "", f"prompt {_BY_PART} exact rmse", per="system"),
             Listing(
                 "prompt_fits",
                 "Pooled, per-prompt and unseen-prompt fits",
@@ -179,6 +180,8 @@ SECTIONS = (
         "Explanation",
         "",
         (
+            Picture("coefficients", "Coefficients", "The largest effects of one SD of a feature."),
+            Picture("importance", "Permutation importance", "The features that the raw score needs most."),
             Listing(
                 "coefficients",
                 "Coefficients",
@@ -188,9 +191,9 @@ SECTIONS = (
             ),
             Listing(
                 "proportional_odds",
-                "Does one slope suit every cut of the scale?",
-                "Separate binary fits at several cuts. A small p says that the feature's effect varies along "
-                "the scale, against the model's assumption of proportional odds.",
+                "Proportional odds",
+                "The model takes one slope to suit every cut of the scale. Here separate binary fits are "
+                "made at several cuts, and a small p says that a feature's slope varies among them.",
                 per="model",
             ),
             Listing(
@@ -208,7 +211,7 @@ SECTIONS = (
             Picture(
                 "calibration",
                 "Calibration of predicted distributions",
-                "Forecasts that a response reaches a level, pooled over levels. Honest ones lie on the diagonal.",
+                "Forecasts of reaching a level, pooled over levels. Honest ones lie on the diagonal.",
             ),
         ),
     ),

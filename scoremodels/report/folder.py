@@ -1,26 +1,35 @@
 """Write a result's files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from scoremodels.files import write_csv
 from scoremodels.report import crossed, overview
-from scoremodels.report.cells import sheet_of
+from scoremodels.report.cells import Sheet, sheet_of
 from scoremodels.report.figures import drawings
 from scoremodels.report.markup import latex_table, markdown_table, markdown_text
 from scoremodels.report.page import page_html
 from scoremodels.study.analysis.predictions import write_predictions
 from scoremodels.study.result import Result
 
-# Points to plot, which nobody reads as a table.
-_CSV_ONLY = {"det_curves"}
+_BUDGETS_SHOWN = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
 def write_result(result: Result, folder: Path) -> None:
+    # Arrow works outside Python's lock, so millions of predictions are written while the rest is drawn.
+    with ThreadPoolExecutor(1) as beside:
+        written = beside.submit(
+            write_predictions, result.dataset, result.outcomes, folder / "predictions.parquet"
+        )
+        _write_summaries(result, folder)
+        written.result()
+
+
+def _write_summaries(result: Result, folder: Path) -> None:
     for name in ("metrics", "comparisons", "fits"):
         write_csv(getattr(result, name), folder / f"{name}.csv")
     if len(result.hybrid):
         write_csv(result.hybrid, folder / "hybrid.csv")
-    write_predictions(result.dataset, result.outcomes, folder / "predictions.parquet")
     _write_tables(result, folder / "tables")
     figures = drawings(result)
     (folder / "figures").mkdir()
@@ -49,13 +58,30 @@ def summary_markdown(result: Result) -> str:
 
 def _write_tables(result: Result, folder: Path) -> None:
     folder.mkdir()
-    sheets = {}
     for name, table in result.tables.items():
         write_csv(table, folder / f"{name}.csv")
-        if name not in _CSV_ONLY:
-            sheets[name] = sheet_of(table)
-    if crossed.has_several_rules(result):
-        sheets["model_by_rule"] = crossed.model_by_rule(result)
-    for name, sheet in sheets.items():
+    for name, sheet in _sheets(result).items():
         (folder / f"{name}.md").write_text(markdown_table(sheet), "utf-8")
         (folder / f"{name}.tex").write_text(latex_table(sheet), "utf-8")
+
+
+def _sheets(result: Result) -> dict[str, Sheet]:
+    """The tables as people read them. Points to plot are left to the CSV files."""
+    tables = result.tables | {
+        "metrics": result.metrics,
+        "comparisons": result.comparisons.rename(
+            columns={"low": "difference_low", "high": "difference_high"}
+        ),
+        "hybrid": result.hybrid[result.hybrid["budget"].isin(_BUDGETS_SHOWN)],
+    }
+    agreement = overview.agreement_columns(result)
+    task = ["model"] if result.is_evaluation else ["model", "rule", "selection", "size", "pearson_raw"]
+    columns = {"leaderboard": ["system", *agreement, "standing"], "metrics": [*task, *agreement]}
+    sheets = {
+        name: sheet_of(table.drop(columns="histogram") if name == "features" else table, columns.get(name))
+        for name, table in tables.items()
+        if len(table) and name != "det_curves"
+    }
+    if crossed.has_several_rules(result):
+        sheets["model_by_rule"] = crossed.model_by_rule(result)
+    return sheets

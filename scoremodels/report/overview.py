@@ -17,14 +17,21 @@ def ranking(result: Result) -> tuple[str, Sheet]:
     """A heading and a row per system; with several rules, per model under its best."""
     board = result.tables["leaderboard"]
     if result.is_evaluation:
-        rounded = "_rounded" if "leaderboard_rounded" in result.notes else "!"
-        columns = ["system", "pearson", "qwk", f"exact{rounded}", "smd!", "standing"]
+        columns = ["system", "pearson", "qwk", "smd!", *["standing"] * (len(board) > 1)]
         return "Agreement with the human score", sheet_of(board, columns)
     columns = ["system", "pearson_raw", "pearson!", "qwk", "exact!"]
     rows = f"at {result.leader.size:,} training rows"
     if crossed.has_several_rules(result):
         return f"Each model under its best rule, {rows}", sheet_of(crossed.best_rules(result), columns)
     return f"Agreement with the human score, {rows}", sheet_of(board, columns)
+
+
+def agreement_columns(result: Result) -> list[str]:
+    """The metrics worth a reader's room. Exact agreement says nothing of scores between levels."""
+    exact = ["exact!", "adjacent!"]
+    if "leaderboard_rounded" in result.notes:
+        exact = ["qwk_rounded", "exact_rounded", "adjacent_rounded"]
+    return ["qwk", "pearson", *exact, "kappa", "mae!", "rmse", "r2", "smd!", *result.options.metrics]
 
 
 def tables(result: Result) -> list[tuple[str, Sheet]]:

@@ -90,6 +90,8 @@ def _shown(result: Result, listing: Listing) -> Shown | None:
     table = result.tables.get("leaderboard" if listing.name == "differences" else listing.name)
     if table is None or (listing.name == "differences" and len(table) == 1):
         return None
+    if listing.name == "differences":
+        table = table.iloc[1:]
     caption = f"{listing.caption} {result.notes.get(listing.name, '')}".strip()
     if listing.name == "leaderboard":
         caption = f"{caption} {result.notes.get('leaderboard_rounded', '')}"
@@ -97,7 +99,7 @@ def _shown(result: Result, listing: Listing) -> Shown | None:
         return None
     if listing.per:
         each = [
-            (str(name), _sheet(result, listing, part.drop(columns=listing.per)))
+            (str(name), _sheet(result, listing, _filled(part.drop(columns=listing.per))))
             for name, part in table.groupby(listing.per, sort=False)
         ]
         if listing.name == "confusion":  # the leader's is a figure
@@ -111,6 +113,12 @@ def _shown(result: Result, listing: Listing) -> Shown | None:
     return Shown(listing.title, caption, sheet, [])
 
 
+def _filled(table: pd.DataFrame) -> pd.DataFrame:
+    """Only a logit has odds ratios."""
+    odds = table.filter(like="odds_ratio")
+    return table.drop(columns=odds.columns) if odds.isna().all(axis=None) else table
+
+
 def _sheet(result: Result, listing: Listing, table: pd.DataFrame) -> Sheet:
     match listing.name:
         case "limits":
@@ -122,10 +130,7 @@ def _sheet(result: Result, listing: Listing, table: pd.DataFrame) -> Sheet:
         case "confusion":
             return crossed.human_by_machine(table, result.levels)
         case "leaderboard":
-            rounded = "_rounded" if "leaderboard_rounded" in result.notes else "!"
-            columns = ["system", "qwk", "pearson", f"exact{rounded}", f"adjacent{rounded}", "kappa", "mae!"]
-            columns += ["qwk_rounded"] * (rounded != "!")
-            return sheet_of(table, [*columns, "rmse", "r2", "smd!", *result.options.metrics])
+            return sheet_of(table, ["system", *overview.agreement_columns(result)])
     return sheet_of(table, listing.columns.split() or None)
 
 

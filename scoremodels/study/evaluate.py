@@ -75,7 +75,7 @@ def evaluate_dataset(dataset: Dataset, options: ReportOptions) -> Result:
         if (far := int((beyond > (high - low) / 2).sum())) > 0:
             warnings.append(
                 f"'{name}' has {far:,} of its scores far outside the scale {dataset.scale} (the furthest is "
-                f"{furthest}). They are taken as given: check for codes that stand for no score, or another scale."
+                f"{furthest}). They are taken as given: check for another scale, or a code for no score."
             )
         outcomes.append(Outcome(Task(str(name), "all", 0, 0, 0), rows, scores, {GIVEN: scores}))
     design = options.design or "Scores made elsewhere, taken as given."

@@ -57,7 +57,7 @@ def explain(
 
 
 def coefficients(estimator: Any, Z: Floats, human: Floats, groups: Groups) -> pd.DataFrame:
-    """Each slope per SD of its feature, with a sandwich interval that takes groups as the independent units."""
+    """Each slope per SD of its feature, with a sandwich interval whose independent units are groups."""
     cumulative = isinstance(estimator, CumulativeLink)
     alpha = float(getattr(estimator, "alpha_", getattr(estimator, "alpha", 0)))
     (n, width), n_groups = Z.shape, int(groups.max()) + 1

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`metrics`, `comparisons`, `predictions`, `fits` and `hybrid` are DataFrames; `tables` has the rest by name."""
+    """`metrics`, `comparisons`, `predictions`, `fits` and `hybrid` are DataFrames; `tables` has more."""
 
     metrics: pd.DataFrame
     comparisons: pd.DataFrame
@@ -64,13 +64,13 @@ class Result:
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
     def plot(self, name: str | None = None) -> "Figure":
-        """A figure of the report by name: by default the learning curves, or with one size the leaderboard."""
+        """A figure by name: by default the learning curves, or with one size the leaderboard."""
         from scoremodels.report.figures import draw
 
         return draw(self, name)
 
     def save(self, folder: str | Path) -> Path:
-        """Write every table, figure and the report, replacing an earlier run's. Returns the report's path."""
+        """Write the tables, figures and report, replacing an earlier run's. Returns the report's path."""
         from scoremodels.report.folder import write_result
 
         with staged_folder(Path(folder)) as staging:

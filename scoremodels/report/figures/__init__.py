@@ -21,6 +21,8 @@ _FIGURES: dict[str, tuple[Callable[[Result], Drawing], str]] = {
     "prompts": (intervals.prompts, "prompts"),
     "det": (curves.det, "det_curves"),
     "hybrid": (curves.hybrid, "hybrid_plan"),
+    "coefficients": (intervals.coefficients, "coefficients"),
+    "importance": (intervals.importance, "importance"),
     "calibration": (curves.calibration, "calibration"),
 }
 

@@ -100,7 +100,7 @@ def room_for(names: Sequence[str]) -> float:
 def line_style(place: int) -> dict[str, Any]:
     """The first line is the leader's, so it is drawn heavier and on top."""
     return {
-        "color": _COLOURS[place % len(_COLOURS)],
+        "color": _COLOURS[place if place < len(_COLOURS) else place - len(_COLOURS) + 1],
         "marker": _MARKERS[place % len(_MARKERS)],
         "linestyle": "-" if place < len(_COLOURS) else "--",
         "linewidth": 2.2 if place == 0 else 1.2,

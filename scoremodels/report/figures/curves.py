@@ -78,7 +78,7 @@ def hybrid(result: Result) -> Drawing:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_xlim(0, 1)
     axes.grid(axis="y")
-    side_legend(axes, lines, [*names, f"target {target:.2f}"])
+    side_legend(axes, lines, [*names, f"target {target:g}"])
     return figure
 
 

@@ -16,8 +16,12 @@ def distribution(result: Result) -> Drawing:
     table = result.tables["distribution"]
     figure, axes = canvas(result, "Level", "Share of test responses", top=0.35)
     bars = []
-    for source, colour, start in (("human, test", ORANGE, -0.4), (result.leader.name, BLUE, 0.0)):
-        shares = table["share"][table["source"] == source].to_numpy()
+    human, leader = (
+        table["share"].to_numpy(),
+        table["share"][table["source"] == result.leader.name].to_numpy(),
+    )
+    count = len(result.levels)
+    for shares, colour, start in ((human[:count], ORANGE, -0.4), (leader[-count:], BLUE, 0.0)):
         # One collection draws many times faster than a patch for each bar.
         corners = [
             [(left, 0), (left, share), (left + 0.4, share), (left + 0.4, 0)]

@@ -52,7 +52,7 @@ def rater_pairs(study: Study, raters: pd.DataFrame) -> pd.DataFrame:
 
 
 def intraclass(study: Study, raters: pd.DataFrame) -> pd.DataFrame:
-    """Intraclass correlations on the responses that every rater scored, if that is most of those rated twice."""
+    """On the responses that every rater scored, if they are at least half of those rated twice."""
     ratings = raters.iloc[study.rows].dropna(axis=1, how="all").to_numpy(float)
     count = (~np.isnan(ratings)).sum(axis=1)
     ratings = ratings[count == ratings.shape[1]]
@@ -65,7 +65,7 @@ def intraclass(study: Study, raters: pd.DataFrame) -> pd.DataFrame:
         {"response": np.repeat(np.arange(n), k), "rater": np.tile(np.arange(k), n), "score": ratings.ravel()}
     )
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # raters who never differ have an infinite F
+        warnings.simplefilter("ignore")  # raters who never differ have an infinite F, which is not used
         found = pingouin.intraclass_corr(long, targets="response", raters="rater", ratings="score")
     return pd.DataFrame(
         {

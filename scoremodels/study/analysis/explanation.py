@@ -33,7 +33,7 @@ def _headed(table: pd.DataFrame, column: str, name: str) -> pd.DataFrame:
 
 
 def _recorded(system: System) -> dict[str, pd.DataFrame]:
-    """The first fold's tables, since folds may keep different features. Importance is the mean of all folds."""
+    """The first fold's tables, since folds may keep different features. Importance is the folds' mean."""
     details = [fold.detail for fold in system.first if fold.detail]
     tables = dict(details[0].tables) if details else {}
     if "importance" in tables:

@@ -19,7 +19,7 @@ QUOTED_BUDGET = 0.1
 
 @dataclass(frozen=True, eq=False)
 class StandIn:
-    """For every response, the rating that would replace the machine's score, and another to set it against."""
+    """Per response, the rating that would replace the machine's score, and another to set it against."""
 
     second: Floats
     first: Floats
@@ -43,9 +43,11 @@ def find_stand_in(study: Study) -> StandIn | None:
     if len(rated) < 2:
         return None
     note = f"The human's score is taken from {listing(outside.columns[np.unique(column_of[rated])], most=3)}"
+    if len(rated) < len(study.rows):
+        note += f", on the {len(rated):,} test responses that have a second rating"
     if circular:
         note += (
-            f", which is part of {dataset.score_name}, so the gains are overstated. For a fair figure, "
+            f". That rating is part of {dataset.score_name}, so the gains are overstated. For a fair figure, "
             "make one rater the score and substitute another"
         )
     return StandIn(second, first, note + ".", circular)
@@ -80,7 +82,7 @@ def hybrid_tables(study: Study, leader: System, stand_in: StandIn) -> dict[str, 
                 "share_needed": reached[0] if len(reached) else np.nan,
                 **study.columns("qwk_at_tenth", quoted, CORRELATION, n_groups),
                 **study.columns("gain_over_random", quoted - qwk_draws(QUOTED_BUDGET), None, n_groups),
-                "best_qwk": np.nan_to_num(qwk, nan=-1).max(),
+                "best_qwk": qwk[np.nan_to_num(qwk, nan=-1).argmax()],
                 "best_budget": BUDGETS[np.nan_to_num(qwk, nan=-1).argmax()],
             }
         )

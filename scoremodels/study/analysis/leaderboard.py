@@ -1,12 +1,21 @@
 """Every system's metrics, the leader, and where learning curves level off."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from scoremodels.evaluation.agreement import TOLERANCE, Floats, Moments, error_terms, kappa, moment_terms
+from scoremodels.evaluation.agreement import (
+    TOLERANCE,
+    Floats,
+    Moments,
+    error_terms,
+    kappa,
+    moment_terms,
+    sample_sd,
+)
 from scoremodels.evaluation.true_score import Ratings, TrueScore
 from scoremodels.study.analysis.systems import CORRELATION, SHARE, Study, System, SystemKey
 
@@ -18,7 +27,6 @@ MAX_FEATURED = 12
 _FIRST_COLUMNS = (
     "model rule selection size n_test pearson_raw pearson qwk qwk_low qwk_high exact adjacent mae"
 )
-_DRAWN = ("pearson", "qwk", "exact", "adjacent", "mae", "rmse", "r2", "smd", "prmse", "mse_true")
 _BOUNDS = {
     "pearson_raw": CORRELATION,
     "pearson": CORRELATION,
@@ -82,26 +90,21 @@ class Leaderboard:
         study, key = self.study, system.key
         fit = (key.model, key.selection, key.size, *system.repeats)
         if fit not in self._raw_draws:
-            self._raw_draws[fit] = study.draws(
-                system, lambda raw: study.bootstrap.moments(study.human, raw).pearson, raw=True
-            )
-        drawn = dict(zip(_DRAWN, study.draws(system, self._agreement), strict=True))
-        return {"pearson_raw": self._raw_draws[fit], **drawn}
-
-    def _agreement(self, scores: Floats) -> Floats:
-        study = self.study
-        terms = [*moment_terms(study.human, scores), *error_terms(study.human, scores, study.scale)]
-        if self.ratings:
-            terms.append(self.ratings.error_term(scores))
-        sums = study.bootstrap.sums(terms)
-        moments = Moments.from_sums(sums[:7])
-        true = np.full((2, sums.shape[1]), np.nan)
+            raw_sums = study.sums(system, partial(moment_terms, study.human), raw=True)
+            self._raw_draws[fit] = study.over_repeats(system, Moments.from_sums(raw_sums).pearson)
+        sums = study.sums(system, self._terms)
+        moments, (exact, adjacent, mae) = Moments.from_sums(sums[:7]), sums[7:10] / sums[0]
+        each = {"pearson": moments.pearson, "qwk": moments.qwk, "smd": moments.smd, "r2": moments.r2}
+        each |= {"exact": exact, "adjacent": adjacent, "mae": mae, "rmse": np.sqrt(moments.mse)}
         if self.true_score:
-            true[:] = self.true_score.prmse(sums[10]), self.true_score.mse(sums[10])
-        errors = sums[7:10] / moments.n
-        return np.array(
-            [moments.pearson, moments.qwk, *errors, np.sqrt(moments.mse), moments.r2, moments.smd, *true]
-        )
+            each |= {"prmse": self.true_score.prmse(sums[10]), "mse_true": self.true_score.mse(sums[10])}
+        drawn = {name: study.over_repeats(system, draws) for name, draws in each.items()}
+        return {"pearson_raw": self._raw_draws[fit], "prmse": np.full_like(drawn["mae"], np.nan), **drawn}
+
+    def _terms(self, scores: Floats) -> list[Floats]:
+        human = self.study.human
+        terms = [*moment_terms(human, scores), *error_terms(human, scores, self.study.scale)]
+        return [*terms, self.ratings.error_term(scores)] if self.ratings else terms
 
     def _row(self, system: System) -> dict[str, Any]:
         study, draws = self.study, self.draws[system.key]
@@ -113,7 +116,12 @@ class Leaderboard:
         for name, bounds in _BOUNDS.items():
             row |= study.columns(name, draws[name], bounds)
         row |= {"rmse": draws["rmse"][0], "r2": draws["r2"][0]}
-        plain = {"kappa": partial(kappa, scale=study.scale)}
+        row |= {"human_mean": study.human.mean(), "human_sd": sample_sd(study.human)}
+        plain: dict[str, Callable[[Floats, Floats], float]] = {
+            "kappa": partial(kappa, scale=study.scale),
+            "machine_mean": lambda _, scores: scores.mean(),
+            "machine_sd": lambda _, scores: sample_sd(scores),
+        }
         plain |= {name: partial(self._users_metric, name) for name in study.options.metrics}
         values = study.mean(system, lambda scores: [metric(study.human, scores) for metric in plain.values()])
         return row | self._rounded(system) | dict(zip(plain, values, strict=True))

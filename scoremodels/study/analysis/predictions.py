@@ -56,7 +56,16 @@ def write_predictions(dataset: Dataset, outcomes: Sequence[Outcome], path: Path)
     batches = _batches(dataset, outcomes)
     first = next(batches)
     # Without Arrow's own schema, text reads back as plain strings, which compare and merge as users expect.
-    with pq.ParquetWriter(path, first.schema, store_schema=False, write_statistics=False) as writer:
+    # Every rule repeats its fit's raw scores, which zstd finds faster than a dictionary would.
+    coded = [name for name in first.column_names if name != "raw"]
+    with pq.ParquetWriter(
+        path,
+        first.schema,
+        store_schema=False,
+        write_statistics=False,
+        use_dictionary=coded,
+        compression="zstd",
+    ) as writer:
         writer.write_table(first)
         for batch in batches:
             writer.write_table(batch)

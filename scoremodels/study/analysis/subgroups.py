@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms
+from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms, sample_sd
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap
 from scoremodels.evaluation.fairness import dsm, regression_measures
 from scoremodels.study.analysis.leaderboard import Leaderboard
@@ -110,28 +110,27 @@ def _by_part(study: Study, system: System, part_of: NDArray[np.intp]) -> Iterato
         whole = sums.sum(axis=1, keepdims=True)
         return np.array([moments.qwk, moments.pearson, dsm(sums, whole), np.sqrt(moments.mse), moments.r2])
 
-    def plain(scores: Floats) -> Floats:
-        terms = [scores, *error_terms(human, scores, study.scale)[:2]]
-        return np.array(
-            [
-                [*(term[rows].mean() for term in terms), kappa(human[rows], scores[rows], study.scale)]
-                for rows in members
-            ]
-        )
+    def plain(scores: Floats, rows: NDArray[np.intp]) -> list[float]:
+        rated, given = human[rows], scores[rows]
+        exact, adjacent, _ = (term.mean() for term in error_terms(rated, given, study.scale))
+        return [given.mean(), sample_sd(given), exact, adjacent, kappa(rated, given, study.scale)]
 
+    means = study.mean(system, lambda scores: np.array([plain(scores, rows) for rows in members]))
     qwk, pearson, difference, rmse, r2 = study.draws(system, drawn)
-    for part, (rows, values) in enumerate(zip(members, study.mean(system, plain), strict=True)):
+    for part, (rows, values) in enumerate(zip(members, means, strict=True)):
         n_groups = study.groups_among(rows)
         yield {
             "n": len(rows),
             "groups": n_groups,
             "small": len(rows) < SMALL or n_groups < SAFE_GROUPS,
             "human_mean": human[rows].mean(),
+            "human_sd": sample_sd(human[rows]),
             "machine_mean": values[0],
+            "machine_sd": values[1],
             **study.columns("dsm", difference[part], None, n_groups),
             **study.columns("qwk", qwk[part], CORRELATION, n_groups),
             **study.columns("pearson", pearson[part], CORRELATION, n_groups),
-            **dict(zip(("exact", "adjacent", "kappa"), values[1:], strict=True)),
+            **dict(zip(("exact", "adjacent", "kappa"), values[2:], strict=True)),
             "rmse": rmse[part, 0],
             "r2": r2[part, 0],
         }

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.study.analysis import limits
 from scoremodels.study.analysis.leaderboard import PLATEAU, Leaderboard
 from scoremodels.study.analysis.systems import Study
+from scoremodels.study.outcome import RULE_FAILED
 
 Tables = Mapping[str, pd.DataFrame]
 _PEOPLE = {"speaker", "candidate", "student", "learner", "writer", "examinee", "group"}
@@ -30,7 +31,8 @@ def findings(study: Study, board: Leaderboard, tables: Tables, circular: bool) -
         "Training size": _curves(board, tables),
         "Human raters": _yardstick(study, name, tables),
         "Limits": _limits(name, tables["limits"]),
-        "Fairness": _fairness(name, tables["limits"]),
+        "Fairness": _fairness(name, tables),
+        "Prompts": _prompts(name, tables),
         "Detection": _detection(study, tables),
         "Hybrid scoring": _hybrid(study, tables, circular),
     }
@@ -46,9 +48,16 @@ def cautions(study: Study, board: Leaderboard) -> list[str]:
             failed[fit.task.model].append(fit.status)
     for model, causes in failed.items():
         found.append(
-            f"{model} failed in {len(causes):,} of {counted(tasks[model], 'fit')}, and those repeats are left "
-            f"out of its figures. The first cause: {causes[0]}"
+            f"{model} failed in {len(causes):,} of {counted(tasks[model], 'fit')}, and those repeats are "
+            f"left out of its figures. The first cause: {causes[0]}"
         )
+    # A rule that fails leaves a gap in the tables, though its fit stands.
+    by_rules = [
+        (fit.task.model, said) for fit in study.outcomes for said in fit.warnings if RULE_FAILED in said
+    ]
+    if by_rules:
+        model, said = by_rules[0]
+        found.append(f"A rule failed {counted(len(by_rules), 'time')}, first after {model}. {said}")
     constant = [s.key.name for s in board.ranked if all(np.ptp(scores) == 0 for scores in study.scores(s))]
     if constant:
         found.append(f"Every response gets the same score from {joined(constant)}, so r is undefined there.")
@@ -79,7 +88,7 @@ def _number(value: float) -> str:
     return "undefined" if np.isnan(value) else f"{value:z.3f}"
 
 
-def _with_interval(row: pd.Series, column: str) -> str:
+def _with_interval(row: Any, column: str) -> str:
     low, high = row[f"{column}_low"], row[f"{column}_high"]
     return _number(row[column]) + (
         "" if np.isnan(low) else f" (95% interval {_number(low)} to {_number(high)})"
@@ -91,8 +100,8 @@ def _leader(study: Study, ranked: pd.DataFrame) -> str:
     source = "" if study.dataset.groups is None else f" from {units(study)}"
     trained = "" if study.is_evaluation else f", after training on {counted(best['size'], 'row')}"
     return (
-        f"{best['system']} {'leads, with' if len(ranked) > 1 else 'has'} QWK {_with_interval(best, 'qwk')} and "
-        f"r {_number(best['pearson'])} on {counted(len(study.rows), 'response')}{source}{trained}."
+        f"{best['system']} {'leads, with' if len(ranked) > 1 else 'has'} QWK {_with_interval(best, 'qwk')} "
+        f"and r {_number(best['pearson'])} on {counted(len(study.rows), 'response')}{source}{trained}."
     )
 
 
@@ -106,7 +115,8 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
         return ""
     tied = rivals["standing"] == "tied"
     if not tied.any():
-        return f"It is really ahead of {joined(rivals['system'].tolist()) if len(rivals) < 5 else f'all {len(rivals)} others'}."
+        whom = joined(rivals["system"].tolist()) if len(rivals) < 5 else f"all {len(rivals)} others"
+        return f"It is really ahead of {whom}."
     if len(rivals) < 7 or study.is_evaluation:
         behind = f" Really behind it: {joined(rivals['system'][~tied].tolist())}." if not tied.all() else ""
         return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
@@ -136,7 +146,7 @@ def _curves(board: Leaderboard, tables: Tables) -> str:
     text = ""
     if by_size:
         levelled = "; ".join(f"at {size:,} rows for {joined(by_size[size], 12)}" for size in sorted(by_size))
-        text = f"Under each model's best rule, QWK levels off (to within {PLATEAU} of its last value) {levelled}. "
+        text = f"QWK levels off (comes within {PLATEAU} of its last value) {levelled}. "
     if rising:
         text += f"Still rising at {board.leader.key.size:,} rows: {joined(rising, 12)}."
     return text.strip()
@@ -150,7 +160,7 @@ def _yardstick(study: Study, name: str, tables: Tables) -> str:
     humans, machine = tables["yardstick"].iloc[0], tables["yardstick"].iloc[1]
     gap = tables["degradation"].iloc[0]
     standing = "cannot be told from a rater"
-    if study.bootstrap.n_groups < SAFE_GROUPS or np.isnan(gap["qwk_low"]):
+    if gap["groups"] < SAFE_GROUPS or np.isnan(gap["qwk_low"]):
         standing = "is measured too roughly to set against a rater"
     elif gap["qwk_high"] < 0 or gap["qwk_low"] > 0:
         standing = f"is {'behind' if gap['qwk'] < 0 else 'ahead of'} a rater"
@@ -172,30 +182,54 @@ def _limits(name: str, table: pd.DataFrame) -> str:
     )
 
 
-def _fairness(name: str, table: pd.DataFrame) -> str:
-    own = table[(table["system"] == name) & (table["subgroup"] != "")]
-    if own.empty:
+def _fairness(name: str, tables: Tables) -> str:
+    if "subgroups" not in tables:
         return ""
-    missed = own[own["verdict"] == limits.MISSED]
-    favour = [f"{row.subgroup} (DSM {row.value:+.2f})" for row in missed.itertuples()]
-    text = (
-        f"Scored outside the limit of 0.10: {joined(favour, 4)}."
-        if favour
-        else "No subgroup is shown to be outside |DSM| ≤ 0.10."
-    )
-    counts = own["verdict"].value_counts()
+    own = tables["subgroups"][tables["subgroups"]["system"] == name]
+    own = own.assign(name=own["column"] + " = " + own["subgroup"])
+
+    def named(rows: pd.DataFrame) -> str:
+        return joined([f"{row.name} (DSM {row.dsm:+.2f})" for row in rows.itertuples()], 4)
+
     words = {
-        limits.MET: "within it",
-        limits.CLOSE: limits.CLOSE,
+        limits.MET: "within |DSM| ≤ 0.10",
+        limits.MISSED: "outside |DSM| ≤ 0.10",
+        limits.CLOSE: "too close to |DSM| 0.10 to tell",
         limits.FEW: "too small to tell",
         limits.UNDEFINED: "undefined",
     }
-    rest = [
+    counts = own["verdict"].value_counts()
+    tally = [
         f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {said}"
         for verdict, said in words.items()
         if verdict in counts
     ]
-    return text + (f" Of {counted(len(own), 'subgroup')}, {joined(rest)}." if rest else "")
+    text = f"Of {counted(len(own), 'subgroup')}, {joined(tally)}."
+    if len(missed := own[own["verdict"] == limits.MISSED]):
+        text += f" Outside: {named(missed)}."
+    if len(doubtful := own[(own["verdict"] == limits.CLOSE) & (own["dsm"].abs() > limits.DSM_LIMIT)]):
+        text += f" Estimated to be outside, though not surely: {named(doubtful)}."
+    return text + _spread(own, "name")
+
+
+def _spread(parts: pd.DataFrame, column: str) -> str:
+    """The range of QWK over the parts that are large enough to speak of."""
+    large = parts[~parts["small"] & parts["qwk"].notna()].sort_values("qwk")
+    if len(large) < 2:
+        return ""
+    low, high = (f"{_number(row['qwk'])} for {row[column]}" for row in (large.iloc[0], large.iloc[-1]))
+    return f" QWK runs from {low} to {high}."
+
+
+def _prompts(name: str, tables: Tables) -> str:
+    if "prompts" not in tables:
+        return ""
+    text = _spread(tables["prompts"][tables["prompts"]["system"] == name], "prompt")
+    ways = {"per-prompt": "A fit to each prompt alone", "unseen-prompt": "A fit that has not seen the prompt"}
+    for row in tables["prompt_fits"].to_dict("records") if "prompt_fits" in tables else []:
+        if row["system"] == name:
+            text += f" {ways[row['fit']]} changes the pooled QWK by {_with_interval(row, 'difference')}."
+    return text.strip()
 
 
 def _detection(study: Study, tables: Tables) -> str:
@@ -205,32 +239,38 @@ def _detection(study: Study, tables: Tables) -> str:
     level = f"{threshold:g}" if isinstance(threshold, float) else threshold
     first = table.iloc[0]
     if first["mispronounced"] in (0, len(study.rows)):
-        return f"{'Every' if first['mispronounced'] else 'No'} test response is rated under {level}, so detection cannot be measured."
+        which = "Every" if first["mispronounced"] else "No"
+        return f"{which} test response is rated under {level}, so detection cannot be measured."
     text = (
         f"Of the {counted(first['mispronounced'], 'response')} rated under {level}, {first['system']} misses "
         f"{first['p_miss']:.1%}, and it flags {first['p_fa']:.1%} of the rest."
     )
     best = table.loc[table["merit_0.5"].idxmin()]
     if best["system"] != first["system"]:
-        text += f" With both errors weighed alike, {best['system']} does best ({best['p_miss']:.1%} and {best['p_fa']:.1%})."
+        rates = f"{best['p_miss']:.1%} and {best['p_fa']:.1%}"
+        text += f" With both errors weighed alike, {best['system']} does best ({rates})."
     return text
 
 
 def _hybrid(study: Study, tables: Tables, circular: bool) -> str:
     if "hybrid_plan" not in tables:
         return ""
-    plan, target = tables["hybrid_plan"].set_index("policy"), study.options.target_qwk
+    plan, target = (
+        tables["hybrid_plan"].set_index("policy"),
+        f"{study.options.target_qwk:.3f}".removesuffix("0"),
+    )
     chosen = "predicted" if "predicted" in plan.index else "random"
     row, random = plan.loc[chosen], plan.loc["random"]
     text = f"Sending 10% of responses to a human gives QWK {_number(random['qwk_at_tenth'])} at random"
     if chosen == "predicted":
         text += f" and {_number(row['qwk_at_tenth'])} by predicted gain"
     if row["share_needed"] == 0:
-        text += f". QWK {target:.2f} is reached with no human scores."
+        text += f". QWK {target} is reached with no human scores."
     elif np.isnan(row["share_needed"]):
-        text += f". No share reaches QWK {target:.2f}; the most is {_number(row['best_qwk'])}, at {row['best_budget']:.0%}."
+        most = f"{_number(row['best_qwk'])}, at {row['best_budget']:.0%}"
+        text += f". No share reaches QWK {target}; the most is {most}."
     else:
-        text += f". QWK {target:.2f} takes {row['share_needed']:.0%}"
+        text += f". QWK {target} takes {row['share_needed']:.0%}"
         at_random = (
             "never at random"
             if np.isnan(random["share_needed"])

@@ -87,6 +87,8 @@ class Study:
 
     def joined(self, folds: Sequence[Outcome], part: Callable[[Outcome], Floats]) -> Floats:
         """One value per test response, from each fold's values for its own."""
+        if len(folds) == 1 and np.array_equal(folds[0].test_rows, self.rows):
+            return part(folds[0])
         whole = np.full(len(self.rows), np.nan)
         for fold in folds:
             whole[self.position[fold.test_rows]] = part(fold)
@@ -99,8 +101,15 @@ class Study:
 
     def draws(self, system: System, statistic: Callable[[Floats], Floats], raw: bool = False) -> Floats:
         """Draws of a statistic of the scores, averaged over repeats."""
-        each = [statistic(scores) for scores in self.scores(system, raw)]
-        return self.bootstrap.over_repeats(each, list(system.repeats), self.n_repeats)
+        return self.over_repeats(system, [statistic(scores) for scores in self.scores(system, raw)])
+
+    def sums(self, system: System, terms: Callable[[Floats], Sequence[Floats]], raw: bool = False) -> Floats:
+        """The sums of some terms of the scores, as terms by repeats by draws."""
+        each = [self.bootstrap.block_sums(terms(scores)) for scores in self.scores(system, raw)]
+        return self.bootstrap.resampled(np.stack(each, axis=1))
+
+    def over_repeats(self, system: System, draws: Sequence[Floats] | Floats) -> Floats:
+        return self.bootstrap.over_repeats(list(draws), list(system.repeats), self.n_repeats)
 
     def mean(self, system: System, statistic: Callable[[Floats], Sequence[float] | Floats]) -> Floats:
         """Plain statistics of the scores, each averaged over the repeats where it is defined."""
@@ -120,7 +129,7 @@ class Study:
 
 
 def _widened(scale: Scale, human: Floats) -> Scale:
-    """A scale inferred from training rows may lack a level that test rows have, which must be counted apart."""
+    """A scale inferred from training rows may lack a level that test rows have."""
     seen = np.unique(human.round(9))
     new = seen[np.isnan(scale.lookup(seen))] if not scale.labels else seen[:0]
     steps = (new - scale.levels[0]) / np.diff(scale.values).min()

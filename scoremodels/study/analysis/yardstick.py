@@ -13,6 +13,8 @@ from scoremodels.study.analysis.leaderboard import Leaderboard
 from scoremodels.study.analysis.systems import CORRELATION, Study, System
 
 HUMANS = "human raters"
+# A rater with this many test responses is measured alone.
+_REGULAR = 100
 _PLAIN = ("kappa", "exact", "adjacent", "smd")
 
 
@@ -21,9 +23,23 @@ class Yardstick:
     """Ratings, each paired with a target that it took no part in. A system is held to the same targets."""
 
     rows: NDArray[np.intp]  # among the test responses, once per rating
+    raters: NDArray[np.intp]
     rating: Floats
     target: Floats
     method: str  # in words
+
+    def by_rater(self) -> list[NDArray[np.intp]]:
+        """Each rater's ratings, with those of occasional raters together.
+
+        Pooling all raters would count their differences in severity against r, and so flatter the machine.
+        """
+        regular = np.bincount(self.raters) >= _REGULAR
+        if not regular.any():
+            return [np.arange(len(self.raters))]
+        part_of = np.where(regular[self.raters], self.raters, -1)
+        if (part_of < 0).sum() < _REGULAR:
+            part_of[part_of < 0] = np.bincount(self.raters).argmax()
+        return [np.flatnonzero(part_of == part) for part in np.unique(part_of)]
 
 
 def outside_ratings(study: Study) -> pd.DataFrame:
@@ -46,42 +62,45 @@ def find_yardstick(study: Study) -> Yardstick | None:
     outside = outside_ratings(study).iloc[study.rows].dropna(axis=1, how="all")
     if outside.shape[1]:
         rows, columns = np.nonzero(outside.notna().to_numpy())
-        method = f"Ratings from {listing(outside.columns)} and the machine are each compared with {dataset.score_name}."
-        return Yardstick(rows, outside.to_numpy(float)[rows, columns], study.human[rows], method)
+        method = f"{listing(outside.columns)} and the machine are each compared with {dataset.score_name}."
+        return Yardstick(rows, columns, outside.to_numpy(float)[rows, columns], study.human[rows], method)
     inside = dataset.raters[list(dataset.reference_raters)].iloc[study.rows].to_numpy(float)
-    built = f"{dataset.score_name} is built from these raters, which would flatter them. "
+    built = f"The score '{dataset.score_name}' is built from these raters, which would flatter them. "
     if dataset.reference_method == "adjudicated":
         # A third rating exists only where two differ, so it is no fair sample.
         inside = np.take_along_axis(inside, np.argsort(np.isnan(inside), axis=1, kind="stable"), axis=1)
         rows = np.flatnonzero(~np.isnan(inside[:, :2]).any(axis=1))
         method = built + "So the second rater and the machine are each compared with the first."
-        return Yardstick(rows, inside[rows, 1], inside[rows, 0], method) if len(rows) else None
+        return (
+            Yardstick(rows, np.zeros_like(rows), inside[rows, 1], inside[rows, 0], method)
+            if len(rows)
+            else None
+        )
     rated = ~np.isnan(inside)
     rows, columns = np.nonzero(rated & (rated.sum(axis=1, keepdims=True) > 1))
     if not len(rows):
         return None
     average = "mean" if dataset.reference_method == "mean" else "median"
     method = built + f"So each rater, and the machine likewise, is compared with the {average} of the others."
-    return Yardstick(rows, inside[rows, columns], _of_the_others(inside, rows, columns, average), method)
+    return Yardstick(
+        rows, columns, inside[rows, columns], _of_the_others(inside, rows, columns, average), method
+    )
 
 
 def yardstick_tables(study: Study, board: Leaderboard, yardstick: Yardstick) -> dict[str, pd.DataFrame]:
     """Agreement with the targets, and each system's degradation: its agreement minus the raters'."""
-    rows, target = yardstick.rows, yardstick.target
+    rows, target, parts = yardstick.rows, yardstick.target, yardstick.by_rater()
     n_groups, level = study.groups_among(rows), study.scale.round(target)
+    shares = np.array([len(part) for part in parts]) / len(rows)
 
     def drawn(scores: Floats) -> Floats:
-        moments = study.bootstrap.moments(target, scores, rows)
-        return np.array([moments.qwk, moments.pearson])
+        each = (study.bootstrap.moments(target[part], scores[part], rows[part]) for part in parts)
+        return np.tensordot(shares, [[moments.qwk, moments.pearson] for moments in each], axes=1)
 
-    def plain(scores: Floats, smd: str = "smd") -> list[float]:
+    def plain(scores: Floats, smd: str = "smd") -> Floats:
         exact, adjacent, _ = (term.mean() for term in error_terms(level, scores, study.scale))
-        return [
-            kappa(level, scores, study.scale),
-            exact,
-            adjacent,
-            float(getattr(Moments.of(target, scores), smd)),
-        ]
+        kappas = shares @ [kappa(level[part], scores[part], study.scale) for part in parts]
+        return np.array([kappas, exact, adjacent, getattr(Moments.of(target, scores), smd)])
 
     def row(name: str, draws: Floats, values: Floats, bounds: tuple[float, float] | None) -> dict[str, Any]:
         return {
@@ -90,9 +109,10 @@ def yardstick_tables(study: Study, board: Leaderboard, yardstick: Yardstick) -> 
             **study.columns("qwk", draws[0], bounds, n_groups),
             **study.columns("pearson", draws[1], bounds, n_groups),
             **dict(zip(_PLAIN, values, strict=True)),
+            "groups": n_groups,
         }
 
-    human_draws, human_values = drawn(yardstick.rating), np.array(plain(yardstick.rating, "pooled_smd"))
+    human_draws, human_values = drawn(yardstick.rating), plain(yardstick.rating, "pooled_smd")
     agreement, degradation = [row(HUMANS, human_draws, human_values, CORRELATION)], []
     for system in board.featured:
         draws = study.draws(system, lambda scores: drawn(scores[rows]))

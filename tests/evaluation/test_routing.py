@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scoremodels import InputError, bakeoff, quadratic_weighted_kappa, simulate
+from scoremodels.routing import GainModel, choose, fit_gain, hybrid_qwk
+
+
+@given(st.integers(0, 1000), st.integers(0, 40))
+def test_the_curve_equals_replacing_the_chosen_scores(seed, sent):
+    random = np.random.default_rng(seed)
+    human, machine, second = random.integers(0, 5, (3, 40)).astype(float)
+    priority, budget = random.random(40), sent / 40
+    chosen = choose(priority, budget)
+    assert chosen.sum() == sent
+    direct = quadratic_weighted_kappa(human, np.where(chosen, second, machine))
+    assert hybrid_qwk(human, machine, second, priority, np.array([budget]))[0] == pytest.approx(direct)
+
+
+def test_the_random_policy_equals_the_mean_of_random_choices():
+    random = np.random.default_rng(0)
+    human = random.integers(0, 5, 500).astype(float)
+    machine, second = human + random.normal(0.5, 2, 500), human + random.normal(0, 0.5, 500)
+    equal = np.zeros(500)
+    tried = [
+        quadratic_weighted_kappa(human, np.where(choose(equal, 0.3, n), second, machine)) for n in range(200)
+    ]
+    assert hybrid_qwk(human, machine, second, equal, np.array([0.3]))[0] == pytest.approx(
+        np.mean(tried), abs=0.004
+    )
+
+
+def test_the_gain_model_finds_where_the_machine_errs_and_survives_saving():
+    random = np.random.default_rng(0)
+    features, human = random.standard_normal((2000, 40)), random.integers(0, 5, 2000).astype(float)
+    noisy = features[:, 35] > 0
+    raw = human + random.standard_normal(2000) * np.where(noisy, 1.5, 0.1)
+    features[::50, 3] = np.nan
+    model = fit_gain(features[:1500], raw[:1500], raw[:1500].round(), human[:1500])
+    gain = GainModel.from_dict(model.to_dict()).predict(features[1500:], raw[1500:], raw[1500:].round())
+    assert noisy[1500:][choose(gain, 0.2)].mean() > 0.9
+    with pytest.raises(InputError, match="damaged"):
+        GainModel.from_dict(model.to_dict() | {"weights": [1.0]})
+
+
+def test_the_predicted_policy_never_sees_the_test_rows_ratings(monkeypatch):
+    seen = []
+    predict = GainModel.predict
+    monkeypatch.setattr(GainModel, "predict", lambda *given: seen.append(predict(*given)) or seen[-1])
+    table, is_test = simulate(360, 4), np.arange(360) >= 240
+    for flipped in (False, True):
+        raters = table[["rater1", "rater2"]].mask(pd.Series(is_test & flipped), lambda r: 5 - r, axis=0)
+        bakeoff(
+            table.filter(like="f_"),
+            raters["rater1"],
+            split=is_test,
+            raters=raters,
+            models="linear",
+            rules="rescale",
+        )
+    assert np.ptp(seen[0]) > 0
+    np.testing.assert_array_equal(*seen)
+
+
+def test_on_words_the_predicted_policy_beats_the_random_one(shared):
+    words = pd.read_csv(shared / "tables" / "words.csv", dtype={"speaker": str})
+    result = bakeoff(
+        words.filter(regex="^f_"),
+        words["accuracy_r1"],
+        words["speaker"],
+        split=words["split"],
+        raters=words[["accuracy_r1", "accuracy_r2"]],
+        models="linear",
+        rules="rescale",
+    )
+    at_a_tenth = result.hybrid.query("budget == 0.1").set_index("policy")["qwk"]
+    assert at_a_tenth["predicted"] - at_a_tenth["random"] >= 0.04
+    assert "overstated" not in result.summary()
