@@ -23,7 +23,7 @@ _CLIP = 4.0  # SDs: one wild feature value must not spend the budget
 
 @dataclass(frozen=True)
 class GainModel:
-    """Predicts how much squared error a human's score would save on a response.
+    """Predicts how much agreement a human's score would add on a response.
 
     It is a ridge regression on the score, its distance from the raw score, a linear spline of the raw
     score, and the most telling features, each also multiplied by the score.
@@ -75,14 +75,12 @@ def fit_gain(
 ) -> GainModel:
     """Learn from training rows where a human helps most.
 
-    The target is (score - human)^2 - (second - human)^2, or without a second rater the first term alone.
-    A missing second rating counts as the average one. `raw` and `score` should be out of fold if the scorer
-    overfits.
+    `raw` and `score` should be out of fold if the scorer overfits.
     """
     raw, score, human = (np.asarray(column, dtype=float) for column in (raw, score, human))
-    gain = (score - human) ** 2
-    if second is not None and not np.isnan(rater_error := (np.asarray(second, float) - human) ** 2).all():
-        gain -= np.nan_to_num(rater_error, nan=np.nanmean(rater_error))
+    gain = gain_in_qwk(
+        human, score, np.full(len(human), np.nan) if second is None else np.asarray(second, float)
+    )
     rows = np.arange(len(gain))
     if len(rows) > MAX_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
@@ -103,6 +101,20 @@ def fit_gain(
             "intercept": intercept,
         }
     )
+
+
+def gain_in_qwk(human: Floats, score: Floats, second: Floats) -> Floats:
+    """What replacing each score by `second` adds to QWK, to first order and in units of squared error.
+
+    1 - QWK is the squared error over its value by chance, which grows with the scores' spread. So the error
+    saved is set against the spread lost: by error alone, routing takes the extreme scores and can do worse
+    than chance. A missing second rating has the usual error, and the spread of the first.
+    """
+    rated = ~np.isnan(second)
+    error = (second - human) ** 2
+    saved = (score - human) ** 2 - np.where(rated, error, error[rated].mean() if rated.any() else 0)
+    lost = (score - human.mean()) ** 2 - (np.where(rated, second, human) - human.mean()) ** 2
+    return saved - (1 - np.nan_to_num(Moments.of(human, score).qwk)) * lost
 
 
 def choose(priority: ArrayLike, budget: float, seed: int = 0) -> NDArray[np.bool_]:

@@ -4,7 +4,7 @@ A statistic travels as *draws*: an array whose last axis holds the observed valu
 resample. All statistics from one `Bootstrap` share their resamples, so a paired difference is a subtraction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -54,11 +54,11 @@ class Bootstrap:
         self._weights = _resample_counts(self.n_blocks, resamples, random)
         self._repeat_weights: dict[int, Floats] = {}
 
-    def sums(self, terms: Sequence[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
+    def sums(self, terms: Iterable[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
         """Draws of each term's sum, as terms by draws. `rows` gives the response behind each entry."""
         return self.resampled(self.block_sums(terms, rows))
 
-    def block_sums(self, terms: Sequence[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
+    def block_sums(self, terms: Iterable[Floats], rows: NDArray[np.intp] | None = None) -> Floats:
         blocks = self.block_of if rows is None else self.block_of[rows]
         return np.array([np.bincount(blocks, term, self.n_blocks) for term in terms])
 

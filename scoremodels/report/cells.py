@@ -16,7 +16,7 @@ _PERCENT = {
     *("exact", "adjacent", "exact_rounded", "adjacent_rounded"),
     *("share", "share_needed", "budget", "best_budget", "p_miss", "p_fa"),
 }
-_ANY_SIZE = {"mean", "sd", "min", "max", "vif", "odds_ratio"}
+_ANY_SIZE = {"mean", "sd", "min", "max", "vif"}
 _WHEN_MISSING = {"levels_off_at": "still rising", "share_needed": "never"}
 _MARKED = {"standing", "verdict"}
 

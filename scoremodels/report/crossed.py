@@ -7,7 +7,6 @@ from scoremodels.study.analysis.systems import with_selection
 from scoremodels.study.result import Result
 
 _ABSENT = Cell("·")
-MAX_CROSSED_LEVELS = 25
 
 
 def best_rules(result: Result) -> pd.DataFrame:
@@ -69,9 +68,7 @@ def system_by_level(cut_points: pd.DataFrame) -> Sheet:
     """An infinite cut point marks an end of the scale that the rule never gives."""
     cells = [Cell(decimal(cut) if abs(cut) < float("inf") else "·") for cut in cut_points["starts_at"]]
     levels = cut_points["level"]
-    return _crossed(
-        "System", cut_points["system"], levels, cells, levels.unique().tolist()[:MAX_CROSSED_LEVELS]
-    )
+    return _crossed("System", cut_points["system"], levels, cells, levels.unique().tolist())
 
 
 def human_by_machine(confusion: pd.DataFrame, levels: list[str]) -> Sheet:

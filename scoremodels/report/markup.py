@@ -2,7 +2,7 @@
 
 import re
 
-from scoremodels.report.cells import Sheet
+from scoremodels.report.cells import Cell, Sheet
 
 # An underscore inside a word is not emphasis, and column names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -50,7 +50,7 @@ def latex_table(sheet: Sheet) -> str:
     """A `tabular` that needs the package booktabs."""
     heading, *rows = (
         " & ".join(" ".join(str(cell).split()).translate(_LATEX) for cell in row) + r" \\"
-        for row in [sheet.headings, *sheet.rows]
+        for row in [list(map(Cell, sheet.headings)), *sheet.rows]
     )
     alignment = "".join("r" if numeric else "l" for numeric in sheet.numeric)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]

@@ -16,6 +16,7 @@ from scoremodels.study.result import Result
 
 # Rows in view. The rest of a longer table is folded away.
 _IN_VIEW = 12
+_MAX_CROSSED_LEVELS = 25
 _FOLDED = {"leaderboard", "differences", "detection", "collinear_pairs", "fit_warnings"}
 
 
@@ -95,7 +96,7 @@ def _shown(result: Result, listing: Listing) -> Shown | None:
     caption = f"{listing.caption} {result.notes.get(listing.name, '')}".strip()
     if listing.name == "leaderboard":
         caption = f"{caption} {result.notes.get('leaderboard_rounded', '')}"
-    if listing.name == "confusion" and len(result.levels) > crossed.MAX_CROSSED_LEVELS:
+    if listing.name == "confusion" and len(result.levels) > _MAX_CROSSED_LEVELS:
         return None
     if listing.per:
         each = [
@@ -125,7 +126,7 @@ def _sheet(result: Result, listing: Listing, table: pd.DataFrame) -> Sheet:
             return crossed.system_by_limit(table)
         case "plateaus":
             return crossed.system_by_size(result)
-        case "cut_points":
+        case "cut_points" if len(result.levels) <= _MAX_CROSSED_LEVELS:
             return crossed.system_by_level(table)
         case "confusion":
             return crossed.human_by_machine(table, result.levels)

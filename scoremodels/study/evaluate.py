@@ -72,7 +72,7 @@ def evaluate_dataset(dataset: Dataset, options: ReportOptions) -> Result:
         furthest = f"{scores[beyond.argmax()]:g}, for the response '{dataset.ids[beyond.argmax()]}'"
         if beyond.max() > _LARGEST_SCORE:
             raise InputError(f"'{name}' has the score {furthest}. Correct it, or leave the cell empty.")
-        if (far := int((beyond > (high - low) / 2).sum())) > 0:
+        if (far := int((beyond > high - low).sum())) > 0:
             warnings.append(
                 f"'{name}' has {far:,} of its scores far outside the scale {dataset.scale} (the furthest is "
                 f"{furthest}). They are taken as given: check for another scale, or a code for no score."

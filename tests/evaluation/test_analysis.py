@@ -114,6 +114,15 @@ def test_raters_drawn_from_a_pool_give_a_yardstick_but_no_intraclass_correlation
     assert "intraclass" not in tables and tables["yardstick"]["n"][0] == N
 
 
+def test_an_adjudicators_rating_takes_no_part_in_the_yardstick_or_the_true_score():
+    two = pd.DataFrame({"r1": rating(10, 1), "r2": rating(11, 1)})
+    third = pd.Series(rating(12, 1)).where((two["r1"] - two["r2"]).abs() > 1)
+    adjudicated = evaluate(third.fillna(two["r1"]), rating(2), raters=two.assign(r3=third)).tables
+    plain = evaluate(two["r1"], rating(2), raters=two).tables
+    assert adjudicated["true_score"]["prmse"].item() == pytest.approx(plain["true_score"]["prmse"].item())
+    pd.testing.assert_frame_equal(adjudicated["yardstick"], plain["yardstick"])
+
+
 def test_hybrid_scoring_runs_from_the_machine_to_the_second_rater():
     machine, second = rating(2, 1.8), rating(3)
     result = evaluate(HUMAN, machine, raters={"human": HUMAN, "second": second}, target_qwk=0.75)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoremodels import InputError, bakeoff, quadratic_weighted_kappa, simulate
-from scoremodels.routing import GainModel, choose, fit_gain, hybrid_qwk
+from scoremodels.routing import GainModel, choose, fit_gain, gain_in_qwk, hybrid_qwk
 
 
 @given(st.integers(0, 1000), st.integers(0, 40))
@@ -30,6 +30,19 @@ def test_the_random_policy_equals_the_mean_of_random_choices():
     assert hybrid_qwk(human, machine, second, equal, np.array([0.3]))[0] == pytest.approx(
         np.mean(tried), abs=0.004
     )
+
+
+def test_the_target_is_proportional_to_the_change_in_qwk_from_replacing_one_score():
+    random = np.random.default_rng(0)
+    human = random.integers(0, 5, 3000).astype(float)
+    machine, second = human + random.normal(0.5, 2, 3000), human + random.normal(0, 1, 3000)
+    before, by_chance = quadratic_weighted_kappa(human, machine), ((human[:, None] - machine) ** 2).mean()
+    after = [
+        quadratic_weighted_kappa(human, np.where(np.arange(3000) == row, second, machine))
+        for row in range(20)
+    ]
+    change = (np.array(after) - before) * 3000 * by_chance
+    assert gain_in_qwk(human, machine, second)[:20] == pytest.approx(change, rel=0.01)
 
 
 def test_the_gain_model_finds_where_the_machine_errs_and_survives_saving():

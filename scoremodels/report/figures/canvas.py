@@ -31,6 +31,8 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.titley": 1.0,  # or every draw measures the axes to place a title
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "grid.color": FAINT,
     "xtick.color": GREY,
     "ytick.color": GREY,
@@ -72,7 +74,7 @@ def canvas(
     top: float = 0.12,
 ) -> tuple[Drawing, Axes]:
     """A figure with one pair of axes. Lengths are in inches."""
-    figure, bottom = Drawing(figsize=(WIDTH, height), layout="none"), 0.52
+    figure, bottom = Drawing(figsize=(WIDTH, height)), 0.52
     axes = figure.add_axes(
         (left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + top) / height)
     )

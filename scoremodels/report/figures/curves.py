@@ -51,11 +51,10 @@ def det(result: Result) -> Drawing:
     figure, axes = canvas(result, "False alarms (pFA)", "Misses (pMiss)", right=room_for(names) + _LEGEND_KEY)
     lines = []
     for place, (name, curve) in enumerate(curves):
-        style = line_style(place)
-        axes.plot(*_deviates(curve[["p_fa", "p_miss"]].to_numpy().T), **style | {"marker": ""})
-        lines += axes.plot(
-            *_deviates(points.loc[name, ["p_fa", "p_miss"]].to_numpy(float)), **style | {"ms": 6}
-        )
+        style, point = line_style(place), points.loc[name, ["p_fa", "p_miss"]].to_numpy(float)
+        lines += axes.plot(*_deviates(point), markersize=6, **style)
+        style["marker"] = ""
+        axes.plot(*_deviates(curve[["p_fa", "p_miss"]].to_numpy().T), **style)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(ndtri(_DET_TICKS), [f"{tick:.0%}" for tick in _DET_TICKS])
         axis.set_minor_locator(NullLocator())

@@ -45,10 +45,12 @@ class Leaderboard:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.warnings: dict[str, str] = {}  # a user's metric -> why it failed
-        raters = study.dataset.raters
-        ratings = None if raters is None else Ratings(raters.to_numpy(float)[study.rows])
+        table = study.independent_ratings()
+        ratings = None if table is None else Ratings(table)
         self.ratings = ratings if ratings is not None and ratings.count.max() > 1 else None
-        self.true_score = self.ratings and TrueScore.from_sums(study.bootstrap.sums(self.ratings.terms()))
+        self.true_score = (
+            TrueScore.from_sums(study.bootstrap.sums(self.ratings.terms())) if self.ratings else None
+        )
         self._raw_draws: dict[tuple[Any, ...], Floats] = {}
         self.draws = {system.key: self._draw(system) for system in study.systems}
         table = pd.DataFrame([self._row(system) for system in study.systems])

@@ -23,7 +23,8 @@ OTHERS = "(all others)"
 
 
 def subgroup_tables(study: Study, board: Leaderboard, subgroups: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    agreement, regressions = [], []
+    agreement: list[dict[str, Any]] = []
+    regressions = []
     for column in subgroups:
         names, part_of = _parts(subgroups[column].to_numpy()[study.rows])
         for system in board.featured:

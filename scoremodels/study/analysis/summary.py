@@ -140,7 +140,8 @@ def _curves(board: Leaderboard, tables: Tables) -> str:
         return ""
     plateaus = tables["plateaus"].set_index("system")["levels_off_at"]
     models = [s.key for s in board.best_of_each if s.key.name in plateaus.index]
-    by_size, rising = defaultdict(list), []
+    by_size: dict[int, list[str]] = defaultdict(list)
+    rising: list[str] = []
     for key in models:
         (rising if pd.isna(plateaus[key.name]) else by_size[plateaus[key.name]]).append(key.scorer)
     text = ""

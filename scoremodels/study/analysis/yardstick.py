@@ -146,14 +146,13 @@ class _Disattenuation:
     """r(H, M) / sqrt(r(H, H)), where every H is one person's rating, so that the reliability fits."""
 
     def __init__(self, study: Study, board: Leaderboard, yardstick: Yardstick | None) -> None:
-        dataset, ratings = study.dataset, board.ratings
-        assert dataset.raters is not None and ratings is not None
+        dataset, ratings, table = study.dataset, board.ratings, study.independent_ratings()
+        assert table is not None and ratings is not None
         self.study = study
         if yardstick and (len(dataset.reference_raters) == 1 or dataset.reference_method == "first"):
             self.rows, self.human = np.arange(len(study.rows)), study.human
             self.reliability = Moments.of(yardstick.target, yardstick.rating).pearson
             return
-        table = dataset.raters.to_numpy(float)[study.rows]
         self.rows, columns = np.nonzero(~np.isnan(table))
         self.human = table[self.rows, columns]
         # The correlation over all ordered pairs of ratings of one response.
