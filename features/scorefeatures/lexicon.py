@@ -51,7 +51,8 @@ def read_lexicon(path: Path | str) -> dict[str, tuple[Pronunciation, ...]]:
         raise SpeechError(f"The lexicon {path} is not UTF-8 text. Save it as such.") from None
     lexicon: dict[str, tuple[Pronunciation, ...]] = {}
     for number, line in enumerate(lines, 1):
-        fields = line.partition(" #")[0].split()
+        # A spreadsheet puts a comma or a semicolon after the word.
+        fields = re.sub(r"(?<=[\w)])[,;]", " ", line.partition(" #")[0]).split()
         if not fields or fields[0].startswith((";;;", "#")):
             continue
         if len(fields) == 1:

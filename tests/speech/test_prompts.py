@@ -43,7 +43,7 @@ def test_the_dictionary_has_stress_and_alternatives():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_lexicon_as_people_save_it(tmp_path, encoding):
     (tmp_path / "words").write_bytes(
-        "zoë\tZ OW1 IY0 # name\r\n\r\n;;; x\r\nZoë(2)  Z OW1\r\n".encode(encoding)
+        "zoë\tZ OW1 IY0 # name\r\n\r\n;;; x\r\nZoë(2),Z OW1\r\n".encode(encoding)
     )
     assert read_lexicon(tmp_path / "words") == {"ZOË": (("Z", "OW1", "IY0"), ("Z", "OW1"))}
 

@@ -1,0 +1,75 @@
+"""How well each acoustic model's features predict the experts' scores of speechocean762's test speakers.
+
+python -m experiments.speech_accuracy --data DATA_FOLDER --work CACHE_FOLDER
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from scoremodels import bakeoff
+
+RESULT = Path(__file__).parents[1] / "results" / "speech_accuracy.csv"
+TARGETS = [
+    ("utterances", "accuracy"),
+    ("utterances", "fluency"),
+    ("utterances", "prosodic"),
+    ("words", "accuracy"),
+]
+
+
+def make(out: Path, *arguments: object) -> Path:
+    """Run a command, unless an earlier run left its output."""
+    if not (out.is_file() or any(out.glob("*.csv"))):
+        command = Path(sys.executable).with_name("scoremodels")
+        subprocess.run([command, *map(str, arguments), "--out", out], check=True)
+    return out
+
+
+def compare(table: pd.DataFrame, score: str) -> dict[str, object]:
+    """Choose the model by folds of the training speakers, then tune and test that one alone."""
+
+    def pearson(rows: pd.DataFrame, **options: object) -> pd.Series:
+        features = rows.filter(regex="^f_")
+        result = bakeoff(
+            features, rows[score], rows["speaker"], rules="round", scale="0:10", jobs=1, **options
+        )
+        return result.metrics.set_index("model")["pearson_raw"]
+
+    in_folds = pearson(table[table["split"] == "train"], models=["ridge", "boosting"], folds=4, tune=False)
+    tested = pearson(table, models=[in_folds.idxmax()], split=table["split"])
+    return {f"{model}_in_folds": r for model, r in in_folds.items()} | {
+        "model": tested.index[0],
+        "n_test": (table["split"] == "test").sum(),
+        "rows_without_scores": table["f_hmmLike_average"].isna().sum(),
+        "pearson_raw": tested.iloc[0],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--work", type=Path, required=True)
+    arguments = parser.parse_args()
+    data, work = arguments.data, arguments.work
+    manifest = make(work / "corpus", "corpus", "speechocean762", data / "speechocean762") / "manifest.csv"
+    biphones = make(work / "biphone.json", "train-backend", data / "native" / "manifest.csv")
+    folders = {
+        "sphinx": make(work / "feats", "extract", manifest),
+        "biphone": make(work / "feats-biphone", "extract", manifest, "--backend", biphones),
+    }
+    rows = [
+        {"backend": backend, "table": name, "score": score}
+        | compare(pd.read_csv(folder / f"{name}.csv", dtype={"speaker": str}), score)
+        for backend, folder in folders.items()
+        for name, score in TARGETS
+    ]
+    pd.DataFrame(rows).round(3).to_csv(RESULT, index=False)
+    print(RESULT.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    main()
