@@ -43,7 +43,7 @@ class TopFeatures(ColumnSubset):
         return self
 
 
-def _eliminate(inverse: NDArray[np.float64], with_score: NDArray[np.float64], k: int) -> NDArray[np.intp]:
+def _eliminate(inverse: NDArray[np.floating], with_score: NDArray[np.float64], k: int) -> NDArray[np.intp]:
     """Dropping a feature is a rank-one change to the inverse, so no round goes back to the rows."""
     remaining = np.ones(len(inverse), dtype=bool)
     slopes = inverse @ with_score

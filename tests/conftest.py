@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,3 +18,32 @@ def shared():
         reason = f"needs the shared data in {folder} (set SCOREMODELS_DATA to move it)"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """A small simulated test with empty cells, split by speaker."""
+    from scoremodels import simulate
+
+    table = simulate(360, 6, seed=1)
+    table.loc[::37, "f_words_per_second"] = float("nan")
+    speakers = table["speaker"].unique()
+    return table.assign(split=table["speaker"].isin(speakers[::3]).map({True: "test", False: "train"}))
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run a command line in this process, in an empty folder. Returns all that it printed."""
+    from scoremodels.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["scoremodels", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = "".join(capsys.readouterr())
+        assert ended.value.code == status, printed
+        return printed
+
+    return run

@@ -24,9 +24,11 @@ for command in (
     graders.predict,
     graders.merge,
     bakeoff.models,
+    audio.extract,
+    audio.corpus,
+    audio.train_backend,
+    audio.fit_ranks,
 ):
-    app.command()(command)
-for command in (audio.extract, audio.corpus, audio.train_backend, audio.fit_ranks):
     app.command()(command)
 
 

@@ -105,7 +105,7 @@ def _run(flags: dict[str, Any]) -> None:
     from scoremodels.report.terminal import print_result
     from scoremodels.study.analysis.options import ReportOptions
     from scoremodels.study.bakeoff import run_study
-    from scoremodels.study.lineup import Lineup, metrics_of
+    from scoremodels.study.lineup import metrics_of
     from scoremodels.study.plan import Design
     from scoremodels.study.run import Execution
     from scoremodels.study.settings import Settings
@@ -115,7 +115,7 @@ def _run(flags: dict[str, Any]) -> None:
         "table", 'The study file names no table. Add a line such as table = "features.csv".'
     )
     out = settings.need("out", "Name the folder to write into, with --out DIR.")
-    lineup = Lineup.of(*map(settings.get, ("models", "rules", "select")), tune=not settings.get("no_tune"))
+    lineup = settings.lineup()
     refit = shlex.join(["scoremodels", "fit", "--from", str(out), "--out", "grader.json"])
     options = settings.build(ReportOptions, metrics=metrics_of(settings.get("metrics")), refit_command=refit)
     dataset = load_dataset(table, settings.columns())
@@ -133,7 +133,7 @@ def _run(flags: dict[str, Any]) -> None:
         recorded = {"study": settings.to_record(out)}
         result = run_study(dataset, lineup, settings.build(Design), execution, options, out, recorded)
     print_result(result)
-    typer.echo(f"Report: {out / 'report.html'}")
+    typer.echo(f"\nReport: {out / 'report.html'}\nTo save the leader: {refit}")
 
 
 def models(

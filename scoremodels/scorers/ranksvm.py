@@ -27,7 +27,7 @@ class RankSVM(PairwiseRanker):
     def rating_loss(self, human: NDArray[np.float64]) -> Loss:
         squared = self._is_squared()
         _, level, counts = np.unique(human, return_inverse=True, return_counts=True)
-        pairs = (len(human) ** 2 - counts @ counts) / 2
+        pairs = float(len(human) ** 2 - counts @ counts) / 2
 
         def loss(scores: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             order = np.argsort(scores)
@@ -46,7 +46,7 @@ class RankSVM(PairwiseRanker):
         direction = np.where(tied, np.sign(difference), -outcome)
         if self._is_squared():
             return shortfall**2, 2 * shortfall * direction
-        return shortfall, (shortfall > 0) * direction
+        return shortfall, np.where(shortfall > 0, direction, 0.0)
 
 
 def _sum_over_pairs(

@@ -50,9 +50,8 @@ def fit(
     `pairs` is a table of `a, b, winner` for a pairwise ranker. It names rows by their labels in X's index (or
     by position), and `y` is then missing for all but a few rated rows.
     """
-    lineup = Lineup.of(
-        *(given if isinstance(given, dict) else [given] for given in (model, rule)), select, tune
-    )
+    models, rules = (given if isinstance(given, dict) else [given] for given in (model, rule))
+    lineup = Lineup.of(models, rules, select, tune)
     rated = [X, y, groups, raters]
     if pairs is not None:
         if any(part is not None and len(part) != len(X) for part in rated):

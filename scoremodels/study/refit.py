@@ -28,10 +28,7 @@ def settings_from(folder: Path, flags: Settings) -> tuple[Settings, str | None]:
 def prepare(settings: Settings, digest: str | None = None) -> tuple[Dataset, Lineup, Judgements | None]:
     table = settings.need("table", "Name a table to fit, or a bake-off's folder with --from DIR.")
     pairs = settings.get("pairs")
-    models = settings.get("models", "ranksvm" if pairs else DEFAULT_MODEL)
-    lineup = Lineup.of(
-        models, settings.get("rules", DEFAULT_RULE), settings.get("select"), not settings.get("no_tune")
-    )
+    lineup = settings.lineup("ranksvm" if pairs else DEFAULT_MODEL, DEFAULT_RULE)
     remedy = "Run the bake-off again, or name the table to fit: scoremodels fit TABLE --from DIR."
     if digest and not table.exists():
         raise InputError(f"The bake-off's table is no longer at {table.resolve()}. {remedy}")

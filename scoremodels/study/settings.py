@@ -5,12 +5,15 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from scoremodels.data.columns import Columns
 from scoremodels.data.formats.text import open_text
 from scoremodels.errors import InputError, suggestion
 from scoremodels.study import record
+
+if TYPE_CHECKING:
+    from scoremodels.study.lineup import Lineup
 
 T = TypeVar("T")
 
@@ -91,6 +94,13 @@ class Settings:
 
     def columns(self) -> Columns:
         return self.build(Columns)
+
+    def lineup(self, model: str | None = None, rule: str | None = None) -> "Lineup":
+        """`model` and `rule` stand in where none is named."""
+        from scoremodels.study.lineup import Lineup
+
+        models, rules = self.get("models", model), self.get("rules", rule)
+        return Lineup.of(models, rules, self.get("select"), tune=not self.get("no_tune"))
 
     def to_record(self, folder: Path) -> dict[str, Any]:
         """Paths are relative to the output folder, so that a project can be moved whole."""

@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso, PoissonRegressor
+from sklearn.neighbors import KNeighborsRegressor
+
+from scoremodels import InputError, bakeoff, fit, load
+from scoremodels.registry import MODELS, RULES
+from scoremodels.store.forms import FORMS
+
+FIXTURES = Path(__file__).parent / "graders-v1"
+COLUMNS = "--score score --id id --group speaker --split split"
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"id": str}, keep_default_na=False)
+
+
+@pytest.fixture(scope="module")
+def predictions(simulated):
+    X, y = simulated.filter(like="f_"), simulated["score"]
+    options = {"ids": simulated["id"], "split": simulated["split"], "models": [*MODELS, "ranknet"], "seed": 3}
+    return bakeoff(X, y, simulated["speaker"], **options).predictions
+
+
+@pytest.mark.parametrize(
+    ("model", "rule"),
+    [
+        *((model, "kappa") for model in [*MODELS, "ranknet"]),
+        *(("gce", rule) for rule in RULES),
+        ("cart", "mode"),
+    ],
+)
+def test_predict_on_shuffled_columns_reproduces_the_bakeoff(command, simulated, predictions, model, rule):
+    simulated.to_csv("table.csv", index=False)
+    simulated[simulated["split"] == "test"].sample(frac=1, axis=1, random_state=0).to_csv(
+        "new.csv", index=False
+    )
+    command(f"fit table.csv {COLUMNS} --model {model} --rule {rule} --seed 3 --out grader.json")
+    command("predict grader.json new.csv --out scores.csv")
+    ours, expected = read("scores.csv"), predictions.query("model == @model and rule == @rule")
+    assert list(ours)[:3] == ["id", "raw", "score"]
+    assert ours["id"].tolist() == expected["id"].tolist()
+    assert ours["score"].tolist() == expected["score"].tolist()
+    assert_allclose(ours["raw"], expected["raw"], rtol=1e-12)
+
+
+def test_fit_from_a_folder_refits_its_leader_and_notices_changed_data(command, simulated):
+    simulated.to_csv("table.csv", index=False)
+    command(f"bakeoff table.csv {COLUMNS} --models cart,logit --select top3,quantized --jobs 1 --out out")
+    command("fit --from out --out grader.json")
+    leader = pd.read_csv("out/metrics.csv").sort_values("qwk").iloc[-1]
+    expected = pd.read_parquet("out/predictions.parquet").query(
+        " and ".join(f"{name} == '{leader[name]}'" for name in ("model", "rule", "selection"))
+    )
+    assert (
+        load("grader.json").predict(simulated[simulated["split"] == "test"]).tolist()
+        == expected["score"].tolist()
+    )
+    simulated[1:].to_csv("table.csv", index=False)
+    assert "has changed" in command("fit --from out --out grader.json", status=2)
+    command("fit table.csv --from out --out grader.json")
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+def test_version_1_files_still_give_their_scores(path):
+    expected = read(FIXTURES / "simulated-scores.csv").query("grader == @path.stem")
+    scored = load(path).predict_table(pd.read_csv(FIXTURES / "simulated-responses.csv"))
+    assert scored["score"].astype(str).tolist() == expected["score"].tolist()
+    assert_allclose(scored[["raw", "review_priority"]], expected[["raw", "review_priority"]], atol=1e-9)
+
+
+def test_every_form_has_a_fixture():
+    kept = {
+        form["form"] for path in FIXTURES.glob("*.json") for form in json.loads(path.read_text())["forms"]
+    }
+    assert kept == set(FORMS)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "not whole JSON"),
+        (lambda text: text.replace('"version": 1', '"version": 2', 1), "newer"),
+        (lambda text: text.replace('"weights": [', '"weights": [9', 1).replace("[9-", "[-9"), "changed"),
+        (lambda text: "[]", "not a grader"),
+    ],
+)
+def test_a_damaged_file_gets_a_clear_error(tmp_path, damage, message):
+    (tmp_path / "grader.json").write_text(damage((FIXTURES / "logit.json").read_text()))
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "grader.json")
+
+
+@pytest.mark.parametrize("estimator", [Lasso(0.01), RandomForestRegressor(5, random_state=0)], ids=repr)
+def test_plugins_with_a_plain_form_save(simulated, tmp_path, estimator):
+    X, y = simulated.filter(like="f_").dropna(axis=1), simulated["score"]
+    fit(X, y, model=estimator).save(tmp_path / "grader.json")
+    assert_allclose(load(tmp_path / "grader.json").predict_raw(X), estimator.fit(X, y).predict(X))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [KNeighborsRegressor(), PoissonRegressor()], ids=repr)
+def test_other_plugins_are_refused_even_if_they_look_linear(simulated, estimator):
+    with pytest.raises(InputError, match="cannot be saved"):
+        fit(simulated.filter(like="f_"), simulated["score"], model=estimator)
+
+
+def test_a_wide_grader_saves_its_components(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 1)) + rng.standard_normal((150, 400))
+    y = np.digitize(X.mean(axis=1), [-0.5, 0.5])
+    expected = bakeoff(X, y, split=np.arange(150) >= 100, models="logit", rules="kappa").predictions
+    fit(X[:100], y[:100], model="logit", rule="kappa").save(tmp_path / "wide.json")
+    assert_allclose(load(tmp_path / "wide.json").predict_raw(X[100:]), expected["raw"])
