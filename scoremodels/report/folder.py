@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from textwrap import indent
 
 from scoremodels.files import write_csv
 from scoremodels.report import crossed, overview
@@ -53,6 +54,8 @@ def summary_markdown(result: Result) -> str:
     )
     if result.dataset.left_out:
         blocks += ["## Rows left out", markdown_table(sheet_of(result.tables["left_out"])).rstrip()]
+    if result.options.refit_command:
+        blocks += ["## To fit the leader and save it", indent(result.options.refit_command, "    ")]
     return "\n\n".join(blocks) + "\n"
 
 

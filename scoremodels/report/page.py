@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scoremodels.report import crossed, overview
 from scoremodels.report.cells import Sheet, sheet_of
 from scoremodels.report.contents import LEADERBOARD, LEARNING_CURVES, SECTIONS, Listing, Picture, Section
+from scoremodels.study.analysis.limits import WORST_FIRST
 from scoremodels.study.record import versions
 from scoremodels.study.result import Result
 
@@ -32,8 +33,6 @@ class Shown(NamedTuple):
 def page_html(result: Result, figures: Mapping[str, str]) -> str:
     first = LEARNING_CURVES if LEARNING_CURVES.name in figures else LEADERBOARD
     findings = dict(result.findings)
-    limits = result.tables["limits"]
-    own_limits = limits[(limits["system"] == result.leader.name) & (limits["subgroup"] == "")]
     drawn = {name: b64encode(svg.encode()).decode() for name, svg in figures.items()}
     sections = [(section, _blocks(result, section, set(figures) - {first.name})) for section in SECTIONS]
     return _render(
@@ -42,7 +41,7 @@ def page_html(result: Result, figures: Mapping[str, str]) -> str:
         findings=findings,
         first=first,
         figures=drawn,
-        limits=sheet_of(own_limits, ["limit", "value!", "verdict"]),
+        limits=_leaders_limits(result),
         sections=[(section, blocks) for section, blocks in sections if blocks or section.finding in findings],
         versions=versions(),
     )
@@ -51,6 +50,15 @@ def page_html(result: Result, figures: Mapping[str, str]) -> str:
 def notebook_html(result: Result) -> str:
     """The leaderboard and the findings, without styles that would leak into a notebook."""
     return _render("notebook.html", result)
+
+
+def _leaders_limits(result: Result) -> Sheet:
+    """Of the subgroups, only the one with the worst verdict, and among those the furthest from zero."""
+    own = result.tables["limits"][result.tables["limits"]["system"] == result.leader.name]
+    parts = own[own["subgroup"] != ""].sort_values("value", key=abs, ascending=False, kind="stable")
+    worst = parts.sort_values("verdict", key=lambda said: said.map(WORST_FIRST.index), kind="stable").head(1)
+    shown = pd.concat([own[own["subgroup"] == ""], worst.assign(limit=worst["limit"] + ", worst subgroup")])
+    return sheet_of(shown, ["limit", "value!", "verdict"])
 
 
 def _render(template: str, result: Result, **values: Any) -> str:

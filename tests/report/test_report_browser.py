@@ -41,6 +41,7 @@ def test_the_first_screen_has_the_verdict_the_leaderboard_and_the_curves(visit, 
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= SCREEN["height"], part
     assert result.leader.name in page.inner_text("#verdict")
+    assert page.locator("#verdict tbody tr").count() == 6  # five overall limits, and the worst subgroup's
     assert (
         page.inner_text("#leaderboard td[data-mark=leader]")
         == f"{result.tables['leaderboard']['qwk'][0]:.3f}"

@@ -11,6 +11,7 @@ from scoremodels.study.analysis.systems import Study
 
 MET, MISSED, CLOSE, FEW, UNDEFINED = "met", "missed", "too close to tell", "too few to tell", "undefined"
 
+WORST_FIRST = (MISSED, CLOSE, FEW, UNDEFINED, MET)
 DSM_LIMIT = 0.10
 
 # The limit in words, the table and column that it judges, and the range allowed.
