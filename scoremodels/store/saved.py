@@ -63,7 +63,7 @@ class SavedGrader:
         """`raw`, `score`, any probabilities as `p_LEVEL`, `unusual` and `review_priority`.
 
         `unusual` names the feature that lies farthest outside the training data, if one is far outside.
-        `review_priority` is the squared error that a human's score is expected to save.
+        `review_priority` is the expected gain in QWK from a human's score, in units of squared error.
         """
         features = self._matrix(X)
         scores = self._scores(features)

@@ -100,8 +100,16 @@ def run_study(
             "design": vars(design),
             "data_digest": digest,
             "leader": result.leader._asdict(),
+            "ranking": _ranking(result),
         }
         result = replace(result, record=record)
         if out:
             result.save(out)
     return result
+
+
+def _ranking(result: Result) -> list[dict[str, str]]:
+    """The systems at the largest size, best first."""
+    largest = result.metrics[result.metrics["size"] == result.leader.size]
+    ranked = largest.sort_values("qwk", ascending=False, kind="stable")
+    return ranked[["model", "rule", "selection"]].to_dict("records")

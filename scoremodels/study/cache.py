@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import scoremodels
 from scoremodels.files import staged_file
 from scoremodels.plugins.fingerprint import fingerprint
 from scoremodels.study.outcome import RULE_FAILED, Detail, Outcome
@@ -23,7 +22,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "statsmodels", "mord")
 
 @cache
 def _code_digest() -> str:
-    sources = sorted(Path(scoremodels.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return fingerprint([[source.read_bytes() for source in sources], [version(name) for name in _LIBRARIES]])
 
 

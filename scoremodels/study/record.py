@@ -37,4 +37,6 @@ def read_record(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} comes from a newer scoremodels (format {record['version']}). Upgrade it.")
     if not isinstance(record.get("study"), dict):
         raise InputError(f"{path} was not written by `scoremodels bakeoff`, so it names no table to fit.")
+    if not {"leader", "ranking", "data_digest"} <= record.keys():
+        raise InputError(f"{path} is damaged. Run the bake-off again.")
     return record

@@ -17,11 +17,17 @@ _KEEP_THE_DATA = {*_CHOICES, "out", "seed", "no_tune", "pairs"}
 
 
 def settings_from(folder: Path, flags: Settings) -> tuple[Settings, str | None]:
-    """A bake-off's settings narrowed to its leader, and its data's digest unless flags change the data."""
+    """A bake-off's settings, narrowed to its best system among those that the flags allow.
+
+    With them comes its data's digest, unless the flags change the data.
+    """
     path = folder / record.FILE
     run = record.read_record(path)
-    leader = Settings({option: [run["leader"][part]] for option, part in _CHOICES.items()})
-    settings = Settings.of(run["study"], path).overridden_by(leader.overridden_by(flags))
+    named = {part: flags.get(option)[0] for option, part in _CHOICES.items() if flags.get(option)}
+    allowed = (system for system in (run["leader"], *run["ranking"]) if named.items() <= system.items())
+    best = next(allowed, run["leader"])
+    choice = Settings({option: [best[part]] for option, part in _CHOICES.items()})
+    settings = Settings.of(run["study"], path).overridden_by(choice.overridden_by(flags))
     return settings, run["data_digest"] if flags.given.keys() <= _KEEP_THE_DATA else None
 
 

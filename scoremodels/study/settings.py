@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_VERSION = 1  # of a study file; one that names none is version 1
 _PATHS = ("table", "test", "ratings", "pairs", "out")
 _LISTS = ("features", "ignore", "exclude", "raters", "subgroups", "select", "sizes")
 _NAMED = ("models", "rules", "metrics")
@@ -132,11 +133,16 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"There is no study file {path}. Check the path.")
     try:
         with open_text(path, None) as file:
-            return tomllib.loads(file.read())
+            options = tomllib.loads(file.read())
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Text needs quotes, as in score = "accuracy".'
         ) from None
+    if (version := options.pop("version", _VERSION)) != _VERSION:
+        raise InputError(
+            f"{path} has version {version!r}, and this scoremodels reads {_VERSION}. Upgrade it."
+        )
+    return options
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -62,6 +62,9 @@ def test_fit_from_a_folder_refits_its_leader_and_notices_changed_data(command, s
         load("grader.json").predict(simulated[simulated["split"] == "test"]).tolist()
         == expected["score"].tolist()
     )
+    for model, rows in pd.read_csv("out/metrics.csv").groupby("model"):
+        best = rows.loc[rows["qwk"].idxmax(), "rule"]
+        assert f"Fitted {model}+{best}" in command(f"fit --from out --model {model} --out grader.json")
     simulated[1:].to_csv("table.csv", index=False)
     assert "has changed" in command("fit --from out --out grader.json", status=2)
     command("fit table.csv --from out --out grader.json")

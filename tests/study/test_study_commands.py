@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -79,6 +80,7 @@ def test_a_study_file_sets_parameters_and_grids(command):
         ("score = accuracy", "not valid TOML"),
         ('repeats = "ten"', "a whole number"),
         ('score = "score"', "names no table"),
+        ("version = 2", "Upgrade"),
         ('table = "table.csv"\nscore = "scroe"', "Did you mean 'score'"),
         ('table = "table.csv"\nscore = "score"\n[models.logit]\nalpha = 1', "parameters = { alpha"),
     ],
@@ -95,3 +97,13 @@ def test_models_lists_built_ins_and_entry_points(command):
     listed = {line.split()[0] for line in command("models").splitlines() if line.startswith("  ")}
     assert {"logit", "mord-at", "best-feature", "kappa", "ranknet"} <= listed
     assert "can enter" in command("models --check ranknet")
+
+
+def test_a_version_1_study_and_its_record_still_work(command):
+    shutil.copytree(Path(__file__).parent / "study-v1", "old")
+    expected = pd.read_csv("old/result/metrics.csv")
+    for study in ("old/study.toml", "old/result/run.json"):
+        command(f"bakeoff {study} --jobs 1 --out out")
+        assert_frame_equal(pd.read_csv("out/metrics.csv")[list(expected)], expected)
+    leader = json.loads(Path("old/result/run.json").read_text())["leader"]
+    assert f"Fitted {leader['model']}+{leader['rule']}" in command("fit --from old/result --out grader.json")
