@@ -29,6 +29,7 @@ _HOMES = {
     "fit": "study.final",
     "load": "store",
     "quadratic_weighted_kappa": "evaluation.agreement",
+    "score_speech": "speech.scoring",
     "simulate": "data.simulate",
 }
 __all__ = list(_HOMES)
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from scoremodels.scorers.ranksvm import RankSVM as RankSVM
     from scoremodels.selection import QuantizedFeatures as QuantizedFeatures
     from scoremodels.selection import TopFeatures as TopFeatures
+    from scoremodels.speech.scoring import score_speech as score_speech
     from scoremodels.store import load as load
     from scoremodels.study.bakeoff import bakeoff as bakeoff
     from scoremodels.study.evaluate import evaluate as evaluate

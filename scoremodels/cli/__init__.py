@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from scoremodels.cli import audio, bakeoff, evaluate, graders
+from scoremodels.cli import audio, bakeoff, evaluate, graders, score
 from scoremodels.errors import InputError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     graders.predict,
     graders.merge,
     bakeoff.models,
+    score.score,
     audio.extract,
     audio.corpus,
     audio.train_backend,

@@ -1,0 +1,1 @@
+"""Fit and evaluate the graders that ship with `scoremodels score`."""

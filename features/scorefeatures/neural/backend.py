@@ -1,0 +1,66 @@
+"""The neural back end: the HMM features, and those of one or more pretrained models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, reduce
+from importlib.util import find_spec
+from operator import or_
+from textwrap import shorten
+
+from scorefeatures.backend import Backend
+from scorefeatures.backend_files import load_backend
+from scorefeatures.errors import SpeechError
+from scorefeatures.neural.encoders import Recogniser, windows
+from scorefeatures.neural.features import NeuralFeatures
+from scorefeatures.neural.head import load_head
+
+DEFAULT_MODEL = "openai/whisper-small"
+NEURAL_VERSION = 1  # raise it whenever a change to the code or to a head moves a feature
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("torch", "transformers")))
+
+
+def neural_backend(models: Sequence[str] = ()) -> Backend:
+    """Each model is a Hugging Face name or a folder. The first also recognises speech that has no text."""
+    return backend_of([load_recogniser(str(name)) for name in models or [DEFAULT_MODEL]])
+
+
+def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
+    hmm = load_backend("sphinx")
+    extractors = [
+        NeuralFeatures(f"nn{number if number > 1 else ''}", recogniser, load_head(recogniser.fingerprint))
+        for number, recogniser in enumerate(recognisers, 1)
+    ]
+    return replace(
+        hmm,
+        name="+".join([f"neural-{NEURAL_VERSION}", *(each.fingerprint for each in recognisers), hmm.name]),
+        recognise=lambda samples: " ".join(map(recognisers[0].transcribe, windows(samples))),
+        more_features=lambda speech, alignment: reduce(or_, (each(speech, alignment) for each in extractors)),
+        wide=True,
+    )
+
+
+@lru_cache(maxsize=2)
+def load_recogniser(name: str) -> Recogniser:
+    if not is_installed():
+        raise SpeechError(
+            'The neural back end needs an extra. In the project\'s folder, run: pip install ".[neural]"'
+        )
+    import transformers
+
+    from scorefeatures.neural.ctc import Speller
+    from scorefeatures.neural.pretrained import quietly
+    from scorefeatures.neural.whisper import Whisper
+
+    try:
+        with quietly():
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            return Whisper(name) if config.model_type == "whisper" else Speller(name)
+    except Exception as error:  # the hub, safetensors and each model raise kinds of their own
+        raise SpeechError(
+            f"Cannot load the model {name} ({shorten(str(error), 200, placeholder='...')}). "
+            "Give --model the Hugging Face name or the folder of a Whisper or wav2vec 2.0 recogniser with "
+            "safetensors weights, or use --backend sphinx, which needs no download."
+        ) from None
