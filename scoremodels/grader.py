@@ -127,6 +127,15 @@ class Grader(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         if y is None:
             raise ValueError("Grader requires y to be passed, but the target y is None.")
+        for role, part, example in (
+            ("scorer", self.scorer, "CumulativeLink"),
+            ("rule", self.rule, "Rescale"),
+        ):
+            if isinstance(part, type) or not hasattr(part, "fit"):
+                raise InputError(
+                    f"The {role} must be an instance, such as {example}(), not {part!r}. "
+                    "To give names, or to save a grader, use scoremodels.fit."
+                )
         if getattr(self.rule, "needs_distribution", False) and not hasattr(self.scorer, "predict_proba"):
             raise InputError(
                 f"{type(self.rule).__name__} needs a distribution over levels, and "

@@ -21,11 +21,14 @@ def fit(
         Path | None,
         typer.Option("--from", metavar="DIR", help="Take the settings and leader of this bake-off."),
     ] = None,
-    models: Annotated[str | None, typer.Option("--model", metavar="NAME", help="[default: logit]")] = None,
-    rules: Annotated[str | None, typer.Option("--rule", metavar="NAME", help="[default: kappa]")] = None,
+    models: Annotated[
+        str | None, typer.Option("--model", metavar="NAME", help="[default: logit; with --pairs, ranksvm]")
+    ] = None,
+    rules: Annotated[str | None, typer.Option("--rule", metavar="NAME", help="[default: rescale]")] = None,
     pairs: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Judgements (a, b, winner) for ranksvm or ranknet.")
     ] = None,
+    all_rows: Annotated[bool, typer.Option("--all-rows", help="Train on the test rows too.")] = False,
     score: given.Score = None,
     id: given.Id = None,
     group: given.Group = None,
@@ -52,9 +55,8 @@ def fit(
     jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Fit one model and rule to all training rows, and save the grader."""
-    flags = {name: value for name, value in locals().items() if name not in ("source", "jobs")}
+    flags = {name: value for name, value in locals().items() if name not in ("source", "all_rows", "jobs")}
     from scoremodels.study.final import fit_dataset
-    from scoremodels.study.plan import Design
     from scoremodels.study.refit import prepare, settings_from
     from scoremodels.study.settings import Settings
 
@@ -62,13 +64,13 @@ def fit(
     if source:
         settings, digest = settings_from(source, settings)
     _spare(out, table, *map(settings.get, ("table", "test", "ratings", "pairs")))
-    dataset, lineup, judgements = prepare(settings, digest)
+    dataset, lineup, design, judgements = prepare(settings, digest, all_rows)
     describe(dataset)
-    if judgements and judgements.left_out:
-        say(f"Left out: {judgements.left_out:,} pairs that name a test row or a row that is filtered out.")
-    grader = fit_dataset(dataset, lineup, settings.build(Design), judgements)
+    grader = fit_dataset(dataset, lineup, design, judgements)
     grader.save(out)
     made = grader.provenance
+    if set_aside := len(dataset) - made["rows"]:
+        say(f"{set_aside:,} test rows were set aside. --all-rows trains on them too.")
     say(*(f"Warning: {warning}" for warning in made["warnings"]))
     learnt_from = f"{made['pairs']:,} pairs and " * bool(made["pairs"]) + f"{made['rows']:,} rated responses"
     typer.echo(f"Fitted {made['model']}+{made['rule']} to {learnt_from}: {out}")
@@ -91,16 +93,13 @@ def predict(
 
     _spare(out, grader, table, is_table=True)
     saved = load(grader)
-    counts = write_scores(saved, NewResponses(table, id, encoding, sheet), out, review_budget)
+    tally = write_scores(saved, NewResponses(table, id, encoding, sheet), out, review_budget)
     if saved.provenance.get("simulated"):
         say("This grader was fitted to simulated data.")
-    if counts["unusual"]:
-        say(f"Warning: {counts['unusual']:,} responses lie far outside the training data; see 'unusual'.")
-    typer.echo(f"Scored {counts['scored']:,} responses: {out}")
+    say(*tally.notes())
+    typer.echo(f"Scored {tally.rows:,} responses: {out}")
     if review_budget is not None:
-        typer.echo(
-            f"{counts['review']:,} are marked for review. Fill in 'human', then run `scoremodels merge`."
-        )
+        typer.echo(f"{tally.marked:,} are marked for review. Fill in 'human', then run `scoremodels merge`.")
 
 
 def merge(
@@ -112,6 +111,7 @@ def merge(
     score: Annotated[
         str | None, typer.Option(metavar="COL", help="The reviews' column. [default: human]")
     ] = None,
+    exclude: given.Exclude = None,
     id: given.Id = None,
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
@@ -123,7 +123,8 @@ def merge(
 
     _spare(out, grader, table, reviews, is_table=True)
     saved = load(grader)
-    human = read_reviews(saved, reviews, score, id, encoding)
+    codes = [code.strip() for code in (exclude or "").split(",") if code.strip()]
+    human = read_reviews(saved, reviews, score, codes, id, encoding)
     counts = write_merged(saved, NewResponses(table, id, encoding, sheet), human, out, average)
     typer.echo(f"Merged {counts['reviewed']:,} human scores into {counts['scored']:,} responses: {out}")
     typer.echo(

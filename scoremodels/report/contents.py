@@ -95,7 +95,8 @@ SECTIONS = (
                 "true_score",
                 "Against the true score",
                 "The true score is the mean that endless raters would give. PRMSE is the share of its "
-                "variance that the machine explains, so noisy raters do not lower it.",
+                "variance that the machine explains, so noisy raters do not lower it. Below 0, the machine "
+                "is further from the true score than a constant would be.",
             ),
             Listing("rater_pairs", "Rater against rater", "On the test responses that both rated."),
             Listing("intraclass", "Intraclass correlations", "On the test responses that every rater rated."),

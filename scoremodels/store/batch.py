@@ -2,19 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from scoremodels.data.assemble import backend_of
 from scoremodels.data.reader import read_chunks
+from scoremodels.data.rows import counted
+from scoremodels.data.scale import Scale
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError, listing
 from scoremodels.files import staged_file, write_csv
 from scoremodels.routing import choose
 from scoremodels.store.saved import SavedGrader
+
+
+def as_written(values: NDArray[np.float64], scale: Scale) -> NDArray[np.object_]:
+    """Scores as people write them: 3 and not 3.0, or a label."""
+    return scale.decode(values) if scale.labels else np.char.mod("%.10g", values).astype(object)
 
 
 @dataclass(frozen=True)
@@ -24,8 +33,8 @@ class NewResponses:
     encoding: str | None = None
     sheet: str | None = None
 
-    def scored(self, grader: SavedGrader) -> Iterator[tuple[Table, pd.DataFrame]]:
-        """Each chunk, with its ids and `predict_table`. Without an id column, ids are row numbers."""
+    def scored(self, grader: SavedGrader) -> Iterator[tuple[Table, pd.DataFrame, pd.DataFrame]]:
+        """Each chunk, its features, and `predict_table` after the ids, or else the row numbers."""
         done = 0
         for chunk in read_chunks(self.path, self.encoding, self.sheet):
             grader.check_backend(backend_of([chunk]))
@@ -38,34 +47,69 @@ class NewResponses:
                 raise InputError(
                     f"{chunk.source} has no column '{id_name}'. Name its column of ids with --id."
                 )
-            scores = grader.predict_table(chunk.matrix(grader.features))
-            scores["score"] = np.array(grader.scale.names)[
-                grader.scale.nearest(grader.scale.encode(scores["score"]))
-            ]
+            features = chunk.matrix(grader.features)
+            scores = grader.predict_table(features)
+            scores["score"] = as_written(grader.scale.encode(scores["score"]), grader.scale)
             scores.insert(0, "id", chunk.text(id_name) if id_name else (done + 1 + scores.index).astype(str))
             done += len(chunk)
-            yield chunk, scores
+            yield chunk, features, scores
 
 
-def write_scores(
-    grader: SavedGrader, responses: NewResponses, out: Path, budget: float | None, seed: int = 0
-) -> Counter[str]:
-    """Write the scores, and count the rows that were scored, unusual and marked for review."""
+@dataclass
+class Tally:
+    """What a user should hear of the rows that were scored."""
+
+    rows: int = 0
+    marked: int = 0
+    unusual: int = 0
+    empty_cells: Counter[str] = field(default_factory=Counter)
+    id_hashes: list[NDArray[np.uint64]] = field(default_factory=list)  # far smaller than the ids
+
+    def add(self, features: pd.DataFrame, scores: pd.DataFrame) -> None:
+        self.rows += len(scores)
+        self.marked += int(np.sum(scores.get("review", 0)))
+        self.unusual += int((scores["unusual"] != "").sum())
+        self.empty_cells += Counter(features.isna().sum().to_dict())
+        self.id_hashes.append(pd.util.hash_array(scores["id"].to_numpy(object)))
+
+    def notes(self) -> Iterator[str]:
+        if cells := self.empty_cells:
+            yield f"{counted(cells.total(), 'empty cell')} took the training median ({listing(cells, 4)})."
+        if blank := [name for name, count in cells.items() if count == self.rows]:
+            yield f"Warning: no row has a value for {listing(blank)}. Check the table."
+        if self.unusual:
+            yield f"Warning: {counted(self.unusual, 'response')} far outside the training data; see 'unusual'."
+        if repeats := self.rows - len(np.unique(np.concatenate(self.id_hashes))):
+            yield f"Warning: an id is repeated in {counted(repeats, 'row')}, and merge needs each once."
+
+
+def write_scores(grader: SavedGrader, responses: NewResponses, out: Path, budget: float | None) -> Tally:
     if budget is not None and not 0 <= budget <= 1:
         raise InputError(f"--review-budget is {budget:g}. Give a share from 0 to 1, as in 0.1 for a tenth.")
+    if _holds_reviews(out):
+        raise InputError(
+            f"{out} holds human scores, which would be lost. Choose another --out, or delete it."
+        )
     marked = None
     if budget is not None:
         # A first pass, since the budget is spent across the whole table.
-        priorities = [scores["review_priority"].to_numpy() for _, scores in responses.scored(grader)]
-        marked = choose(np.concatenate(priorities), budget, seed)
-    counts: Counter[str] = Counter()
+        priorities = [scores["review_priority"].to_numpy() for *_, scores in responses.scored(grader)]
+        marked = choose(np.concatenate(priorities), budget)
+    tally = Tally()
     with staged_file(out) as draft:
-        for _, scores in responses.scored(grader):
+        for _, features, scores in responses.scored(grader):
             if marked is None:
                 del scores["review_priority"]
             else:
-                scores = scores.assign(review=marked[counts["scored"] :][: len(scores)], human="")
-                counts["review"] += int(scores["review"].sum())
-            write_csv(scores, draft, append=bool(counts["scored"]))
-            counts.update(scored=len(scores), unusual=int((scores["unusual"] != "").sum()))
-    return counts
+                scores = scores.assign(review=marked[tally.rows :][: len(scores)], human="")
+            write_csv(scores, draft, append=bool(tally.rows))
+            tally.add(features, scores)
+    return tally
+
+
+def _holds_reviews(path: Path) -> bool:
+    try:
+        chunks = takewhile(lambda chunk: "human" in chunk, read_chunks(path))
+        return any((chunk.text("human") != "").any() for chunk in chunks)
+    except InputError:  # no such file, or no table
+        return False

@@ -25,7 +25,7 @@ from scoremodels.study.record import versions
 from scoremodels.study.rows import Rows
 from scoremodels.study.training import Trained, fit_rule, levels_by, quiet_single_thread, train
 
-DEFAULT_MODEL, DEFAULT_RULE = "logit", "kappa"
+DEFAULT_MODEL, DEFAULT_RULE = "logit", "rescale"  # see docs/choosing.md
 # A feature is far out when it passes the training range by this many SDs.
 _FAR_SDS = 3
 _ROWS_VERIFIED = 2000

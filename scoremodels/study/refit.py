@@ -1,14 +1,18 @@
 """A grader from a command's settings, or from those of a finished bake-off."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.load import load_dataset
 from scoremodels.data.pairs import Judgements, load_judgements
+from scoremodels.data.reader import read_chunks
+from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
 from scoremodels.study import record
 from scoremodels.study.final import DEFAULT_MODEL, DEFAULT_RULE
 from scoremodels.study.lineup import Lineup
+from scoremodels.study.plan import Design
 from scoremodels.study.rows import Rows
 from scoremodels.study.settings import Settings
 
@@ -27,18 +31,48 @@ def settings_from(folder: Path, flags: Settings) -> tuple[Settings, str | None]:
     allowed = (system for system in (run["leader"], *run["ranking"]) if named.items() <= system.items())
     best = next(allowed, run["leader"])
     choice = Settings({option: [best[part]] for option, part in _CHOICES.items()})
-    settings = Settings.of(run["study"], path).overridden_by(choice.overridden_by(flags))
+    recorded = Settings.of(run["study"], path)
+    if flags.get("table"):
+        recorded = _suited_to(recorded, flags)
+    settings = recorded.overridden_by(choice.overridden_by(flags))
     return settings, run["data_digest"] if flags.given.keys() <= _KEEP_THE_DATA else None
 
 
-def prepare(settings: Settings, digest: str | None = None) -> tuple[Dataset, Lineup, Judgements | None]:
+def _suited_to(recorded: Settings, flags: Settings) -> Settings:
+    """Another table, such as one from `merge`, may lack columns that a fit can do without."""
+    table = next(read_chunks(*map(flags.get, ("table", "encoding", "sheet"))))
+    given = {name: value for name, value in recorded.given.items() if name not in ("encoding", "sheet")}
+    for name in given.keys() & {"group", "split", "prompt"}:
+        given[name] = given[name] if given[name] in table else None
+    for name in given.keys() & {"subgroups", "ignore", *["raters"] * ("ratings" not in given)}:
+        given[name] = tuple(filter(table.selects, given[name]))
+    return Settings.of(given)
+
+
+def prepare(
+    settings: Settings, digest: str | None, all_rows: bool
+) -> tuple[Dataset, Lineup, Design, Judgements | None]:
+    """The arguments of `fit_dataset`."""
     table = settings.need("table", "Name a table to fit, or a bake-off's folder with --from DIR.")
-    pairs = settings.get("pairs")
+    pairs, columns, design = settings.get("pairs"), settings.columns(), settings.build(Design)
     lineup = settings.lineup("ranksvm" if pairs else DEFAULT_MODEL, DEFAULT_RULE)
     remedy = "Run the bake-off again, or name the table to fit: scoremodels fit TABLE --from DIR."
     if digest and not table.exists():
         raise InputError(f"The bake-off's table is no longer at {table.resolve()}. {remedy}")
-    dataset = load_dataset(table, settings.columns())
+    dataset = load_dataset(table, columns)
     if digest and Rows.of(dataset).digest() != digest:
         raise InputError(f"{dataset.source} has changed since the bake-off. {remedy}")
-    return dataset, lineup, pairs and load_judgements(pairs, table, settings.columns(), dataset)
+    if all_rows:
+        # An inferred scale came from the training rows, and the test rows may have more levels.
+        scale = (
+            dataset.scale if dataset.scale.labels else Scale.infer([*dataset.scale.levels, *dataset.human])
+        )
+        dataset = replace(dataset, is_test=None, scale=scale)
+        columns, design = replace(columns, split=None), replace(design, test_share=None)
+    if not pairs:
+        return dataset, lineup, design, None
+    judgements = load_judgements(pairs, table, columns, dataset)
+    notes = [f"The pairs bring in {len(judgements.features):,} responses, with a score or without."]
+    if judgements.left_out:
+        notes.append(f"Left out: {judgements.left_out:,} pairs that name a test row or a filtered one.")
+    return replace(dataset, notes=(*dataset.notes, *notes)), lineup, design, judgements

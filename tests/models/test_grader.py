@@ -70,6 +70,8 @@ def test_columns_are_matched_by_name():
     ("grader", "cause"),
     [
         (Grader(LinearRegression(), Mode()), "distribution"),
+        (Grader("logit", Round()), "scorer must be an instance"),
+        (Grader(Ridge(), Round), "rule must be an instance"),
         (Grader(FrozenEstimator(Ridge().fit(X, LEVEL)), KappaCuts(), cv=3), "frozen"),
         (Grader(Ridge(), Round(), scale="1:4"), "not on the scale"),
     ],

@@ -67,7 +67,10 @@ def test_fit_from_a_folder_refits_its_leader_and_notices_changed_data(command, s
         assert f"Fitted {model}+{best}" in command(f"fit --from out --model {model} --out grader.json")
     simulated[1:].to_csv("table.csv", index=False)
     assert "has changed" in command("fit --from out --out grader.json", status=2)
-    command("fit table.csv --from out --out grader.json")
+    assert "test rows were set aside" in command("fit table.csv --from out --out grader.json")
+    assert "to 359 rated" in command("fit table.csv --from out --all-rows --out grader.json")
+    simulated.drop(columns=["speaker", "split"]).to_csv("bare.csv", index=False)
+    assert "to 360 rated" in command("fit bare.csv --from out --out grader.json")
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)

@@ -28,13 +28,34 @@ def test_ids_stay_as_typed_and_odd_rows_are_flagged(command, new):
     new.loc[1, "f_word_types"] = 5000
     new.iloc[2, 1:] = np.nan
     new.to_csv("new.csv", index=False, sep=";", decimal=",")
-    assert "2 responses lie far outside" in command("predict grader.json new.csv --out scores.csv")
+    assert "2 responses far outside" in command("predict grader.json new.csv --out scores.csv")
     scores = read("scores.csv")
     assert scores["id"][:4].tolist() == ["000010011", "0010011", "NA", "'=1+1"]
     assert scores["unusual"][:4].tolist() == ["", "f_word_types", "no features", ""]
     assert scores[["p_1", "p_2", "p_3", "p_4"]].to_numpy() @ [1, 2, 3, 4] == pytest.approx(
         scores["raw"].to_numpy()
     )
+
+
+def test_an_empty_feature_and_a_repeated_id_are_reported(command, new):
+    new.filter(like="f_").fillna(2).assign(f_word_types=None, id=[0, *range(99)]).to_csv(
+        "new.csv", index=False
+    )
+    printed = command("predict grader.json new.csv --out scores.csv")
+    assert "100 empty cells" in printed
+    assert "no row has a value for f_word_types" in printed
+    assert "repeated in 1 row" in printed
+
+
+def test_a_reviewer_can_mark_a_response_as_not_scorable(command, new):
+    Path("reviews.csv").write_text(f"id,human\n{new['id'][0]},td\n{new['id'][1]},4\n")
+    line = "merge grader.json new.csv reviews.csv --average --out merged.csv"
+    assert "--exclude td" in command(line, status=2)
+    command(f"{line} --exclude TD")
+    merged = read("merged.csv")
+    assert merged["score"][:3].tolist() == ["TD", "4", ""]
+    assert merged["final_score"][0] == "TD"
+    assert merged["scored_by"][:3].tolist() == ["human", "both", "machine"]
 
 
 def test_chunks_change_nothing(command, new, monkeypatch):
@@ -73,6 +94,7 @@ def test_reviews_merge_back_and_feed_the_next_fit(command, new, flag, share):
     scores = read("scores.csv")
     scores["human"] = pd.Series(np.resize([1, 2, 3, 4], 100)).where(scores["review"])
     scores[::-1].to_csv("scores.csv", index=False)
+    assert "would be lost" in command("predict grader.json new.csv --out scores.csv", status=2)
     command(f"merge grader.json new.csv scores.csv --out merged.csv {flag}")
     expected = (share * scores["human"] + (1 - share) * scores["score"]).fillna(scores["score"])
     assert read("merged.csv")["final_score"].tolist() == expected.tolist()

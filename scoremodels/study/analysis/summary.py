@@ -195,7 +195,7 @@ def _fairness(name: str, tables: Tables) -> str:
     words = {
         limits.MET: "within |DSM| ≤ 0.10",
         limits.MISSED: "outside |DSM| ≤ 0.10",
-        limits.CLOSE: "too close to |DSM| 0.10 to tell",
+        limits.CLOSE: "uncertain, with an interval that crosses |DSM| 0.10",
         limits.FEW: "too small to tell",
         limits.UNDEFINED: "undefined",
     }
@@ -265,6 +265,7 @@ def _hybrid(study: Study, tables: Tables, circular: bool) -> str:
     text = f"Sending 10% of responses to a human gives QWK {_number(random['qwk_at_tenth'])} at random"
     if chosen == "predicted":
         text += f" and {_number(row['qwk_at_tenth'])} by predicted gain"
+        text += ", which is no better here" * bool(row["qwk_at_tenth"] <= random["qwk_at_tenth"])
     if row["share_needed"] == 0:
         text += f". QWK {target} is reached with no human scores."
     elif np.isnan(row["share_needed"]):
