@@ -158,11 +158,16 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
     return frame.set_axis(names, axis=1)
 
 
+def _has_index(value: Any) -> bool:
+    parts = value.values() if isinstance(value, Mapping) else [value]
+    return any(isinstance(part, pd.Series | pd.DataFrame) for part in parts)
+
+
 def _common_index(given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> pd.Index:
     """The index that the pandas arguments share, or positions if there is none or it repeats a label."""
     first, *_ = frames
     rows = len(frames[first])
-    indexed = [name for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    indexed = [name for name, value in given.items() if _has_index(value)]
     for argument, frame in frames.items():
         if len(frame) != rows:
             raise InputError(

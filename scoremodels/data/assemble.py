@@ -15,7 +15,14 @@ from scoremodels.data.responses import Responses, read_responses
 from scoremodels.data.roles import BACKEND, choose_features
 from scoremodels.data.rows import Log, categories, counted
 from scoremodels.data.scale import Scale
-from scoremodels.data.scores import ALL_CEFR, infer_scale, is_continuous, relabel, spanning_scale
+from scoremodels.data.scores import (
+    ALL_CEFR,
+    infer_scale,
+    is_continuous,
+    relabel,
+    spanning_scale,
+    warn_of_gaps,
+)
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError, listing
@@ -112,6 +119,7 @@ def _dataset(
 ) -> Dataset:
     human, raters, first = responses.human, responses.raters, responses.tables[0]
     if responses.labels is ALL_CEFR:
+        warn_of_gaps(scale, log)
         human = None if human is None else relabel(human, scale)
         raters = pd.DataFrame({name: relabel(raters[name].to_numpy(), scale) for name in raters})
     method: str | None

@@ -98,7 +98,7 @@ class ScoreReader:
             codes = shlex.quote(",".join([*self.exclude, *found]))
             raise InputError(
                 f"{table.quote(int(wrong.argmax()), name)} {cause} ({counted(wrong.sum(), 'such row')}). "
-                f"Correct it or --scale; if it marks a response as not scorable, add --exclude {codes}."
+                f"Correct it, or the scale; if it marks a response as not scorable, add --exclude {codes}."
             )
 
 
@@ -126,6 +126,17 @@ def spanning_scale(values: NDArray[np.float64]) -> Scale:
     """Whole numbers across continuous scores, or tens or hundreds if there would be too many."""
     step = 10 ** max(0, int(np.ceil(np.log10(np.ptp(values) / 200))))
     return Scale(step * np.arange(np.floor(values.min() / step), np.ceil(values.max() / step) + 1))
+
+
+def warn_of_gaps(scale: Scale, log: Log) -> None:
+    """Labels count by position, so a CEFR level that no score has closes up. Plus levels are optional."""
+    span = CEFR[CEFR.index(scale.names[0]) : CEFR.index(scale.names[-1]) + 1]
+    whole = [label for label in span if label in scale.names or not label.endswith("+")]
+    if missing := [label for label in whole if label not in scale.names]:
+        log.warnings.append(
+            f"No score is {listing(missing)}, so the levels on either side count as adjacent. "
+            f"If they are not, declare --scale {','.join(whole)}."
+        )
 
 
 def relabel(values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:

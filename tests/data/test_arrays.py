@@ -87,3 +87,17 @@ def test_systems_in_any_container(machine, names):
 def test_faults_are_named(features, y, message):
     with pytest.raises(InputError, match=message):
         from_arrays(features, y)
+
+
+def test_series_in_a_dict_must_share_the_index():
+    human = pd.Series([1, 2, 3, 4])
+    with pytest.raises(InputError, match="different indexes"):
+        scores_from_arrays(human, {"engine": human[::-1]})
+    with pytest.raises(InputError, match="different indexes"):
+        from_arrays(np.eye(4), human, raters={"second": human[::-1]})
+
+
+def test_a_gap_in_an_inferred_cefr_scale_gets_a_warning():
+    X = np.random.default_rng(0).random((6, 2))
+    assert "--scale A2,B1,B2,C1" in " ".join(from_arrays(X, ["A2", "B1", "C1"] * 2).warnings)
+    assert "--scale" not in " ".join(from_arrays(X, ["A2", "B1", "B2"] * 2).warnings)
