@@ -64,8 +64,9 @@ def main() -> None:
     table.assign(split=np.repeat(["train", "test"], [TRAIN, TEST])).to_csv(path, index=False)
     shutil.rmtree(out, ignore_errors=True)
     flags = (
-        f"--score score --id id --split split --models logit,linear,cart --rules round --no-tune --jobs 1 "
-        f"--repeats {REPEATS} --sizes {','.join(map(str, SIZES))} --select {','.join(f'top{count}' for count in COUNTS)}"
+        "--score score --id id --split split --models logit,linear,cart --rules round --no-tune --jobs 1 "
+        f"--repeats {REPEATS} --sizes {','.join(map(str, SIZES))} "
+        f"--select {','.join(f'top{count}' for count in COUNTS)}"
     )
     costs = {
         "scoremodels": run_python("-m", "scoremodels", "bakeoff", path, *flags.split(), "--out", out),
