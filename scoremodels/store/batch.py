@@ -78,7 +78,7 @@ class Tally:
         if blank := [name for name, count in cells.items() if count == self.rows]:
             yield f"Warning: no row has a value for {listing(blank)}. Check the table."
         if self.unusual:
-            yield f"Warning: {counted(self.unusual, 'response')} far outside the training data; see 'unusual'."
+            yield f"Warning: {counted(self.unusual, 'response')} far from the training data; see 'unusual'."
         if repeats := self.rows - len(np.unique(np.concatenate(self.id_hashes))):
             yield f"Warning: an id is repeated in {counted(repeats, 'row')}, and merge needs each once."
 
