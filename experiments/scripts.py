@@ -1,0 +1,35 @@
+"""The scripts that fill results/, in the order in which they run, and the files that each writes."""
+
+from pathlib import Path
+
+RESULTS = Path(__file__).parents[1] / "results"
+
+# The studies come last: their README indexes the rest, and they reuse the features of speech_accuracy.
+SCRIPTS = {
+    "calibration": {"calibration.csv": "False positives and coverage of the tests and intervals; simulated"},
+    "boundaries": {"boundaries.csv": "Our phone boundaries against pocketsphinx's"},
+    "robustness": {"robustness.csv": "How far features move with format, level, padding and a wrong text"},
+    "speech_accuracy": {"speech_accuracy.csv": "Agreement with the experts, by acoustic model"},
+    "phone_head": {"phone_heads.csv": "Frame accuracy of the neural back end's phone head"},
+    "speech_graders": {"speech_graders": "The graders of `scoremodels score`, which it also refits"},
+    "studies": {
+        "claims.csv": "Every difference behind the verdicts above",
+        "2012_learning_curves.csv": "QWK and r by corpus, model, rule, feature count and size",
+        "2012_learning_curves.png": "The curves for 20 features",
+        "2012_hard_cases.csv": "Agreement on easy and on hard cases",
+        "2012_routing.png": "QWK against the share sent to a human, by policy",
+        "2015_basic_scores.csv": "The 36 scores, raw and quantized, for three acoustic models",
+        "2015_basic_scores.png": "The same for the default acoustic model",
+        "2015_exponent.csv": "r and exact agreement by the quantizer's exponent",
+        "2015_exponent.png": "The same as curves",
+        "2015_combination.csv": "Every combination method by rule: r, QWK, pMiss, pFA and figure of merit",
+        "2015_detection.png": "DET curves and the figure of merit",
+        "2015_wilcoxon.csv": "The paper's eleven systems in pairs: MAE, Wilcoxon per speaker and per word",
+        "ours_rules.csv": "Six rules by corpus and size",
+        "ours_rules.png": "Each rule against kappa cuts",
+        "ours_models.csv": "Eleven models by corpus and size",
+        "ours_pairs.csv": "Rankers from pairs drawn from the ratings, and from the ratings",
+    },
+}
+# It downloads several models and replaces their shipped heads, so it runs only when named.
+BY_NAME_ONLY = ("phone_head",)
