@@ -18,7 +18,7 @@ from scorefeatures.neural.encoders import Recogniser, windows
 from scorefeatures.neural.head import HEADS, STEPS, PhoneHead, normalised, save_head
 from scorefeatures.training.native import measure_native
 
-MODELS = (DEFAULT_MODEL, "openai/whisper-base", "openai/whisper-tiny", "facebook/wav2vec2-base-960h")
+MODELS = (DEFAULT_MODEL, "openai/whisper-tiny")
 RESULTS = Path(__file__).parents[1] / "results" / "phone_heads.csv"
 PER_SPEAKER = 6
 UNKNOWN = -1

@@ -23,8 +23,8 @@ def features(data: Path, work: Path, part: str, jobs: int = 1) -> Part:
 
     The neural back end's tables hold the HMM's columns too, so one extraction serves both graders.
     """
-    out, suffix = work / "neural" / part, ".parquet"
-    if not (out / f"words{suffix}").exists():
+    out = work / "neural" / part
+    if not (out / "words.parquet").exists():
         corpus = read_speechocean762(data / "speechocean762")
         recordings = corpus.recordings[corpus.recordings["split"] == ("test" if part == "test" else "train")]
         ratings = corpus.word_ratings
@@ -33,7 +33,7 @@ def features(data: Path, work: Path, part: str, jobs: int = 1) -> Part:
         batch = Batch(recordings, "neural", lexicon=corpus.lexicon, word_ratings=ratings)
         with measured(batch, out, jobs) as pieces:
             write_features(pieces, out, wide=True)
-    return Part(*(_numeric(pd.read_parquet(out / f"{name}{suffix}")) for name in Part._fields))
+    return Part(*(_numeric(pd.read_parquet(out / f"{name}.parquet")) for name in Part._fields))
 
 
 def _altered(recordings: pd.DataFrame, ratings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import cross_val_predict
 
 from experiments.speech_graders.corpus import Part
 from experiments.speech_graders.network import Examples, Settings, train_network
@@ -35,7 +36,7 @@ class Recipe(NamedTuple):
     settings: Settings
     ridge_share: float = 0.4
     ridge_penalty: float = 2.0
-    rounds: int = 1  # networks for each fold
+    rounds: int = 2  # networks for each fold
 
 
 class Fitted(NamedTuple):
@@ -90,8 +91,17 @@ def fit_match(train: pd.DataFrame, altered: pd.DataFrame, recipe: Recipe) -> dic
     arrays = scaling("match", both, features)
     right = np.arange(len(both)) < len(train)
     model = LogisticRegression(C=0.3, class_weight={True: 1, False: 2}, max_iter=1000)
-    model.fit(SpeechGrader(arrays).inputs("match", both), right)
-    return arrays | {"match.weights": model.coef_[0], "match.intercept": model.intercept_}
+    inputs = SpeechGrader(arrays).inputs("match", both)
+    model.fit(inputs, right)
+    # Scores are held down until the match is surer than it is of nearly any unseen wrong text.
+    unseen = cross_val_predict(model, inputs, right, method="predict_proba")[~right, 1]
+    sure = np.quantile(unseen, 0.99).clip(0.6, 0.9)
+    knots = np.array([0, 0.1, 0.5, sure, (1 + sure) / 2])
+    return arrays | {
+        "match.weights": model.coef_[0],
+        "match.intercept": model.intercept_,
+        "match.knots": knots,
+    }
 
 
 def fit_range(scores: np.ndarray, human: pd.Series) -> np.ndarray:

@@ -9,13 +9,13 @@ from torch import nn
 
 class Settings(NamedTuple):
     width: int = 48
-    epochs: int = 10
+    epochs: int = 8
     rate: float = 2e-3
     decay: float = 0.3
-    state_gain: float = 0.5  # there are ten times as many states as other features
-    state_dropout: float = 0.5
+    state_gain: float = 0.35  # there are ten times as many states as other features
+    state_dropout: float = 0.6
     dropout: float = 0.2
-    word_weight: float = 2.0
+    word_weight: float = 0.3
     batch: int = 32
 
 

@@ -17,10 +17,9 @@ VERSION = 1
 ASPECTS = ("accuracy", "fluency", "prosodic")
 TOP = 10.0
 _FARTHEST = 5  # standard deviations: no one feature can carry a score far
-# The highest score allowed, at each probability that the text was read.
-_MATCH = (0.0, 0.1, 0.5, 0.9, 0.97)
-_CEILING = (0.0, 2.0, 4.0, 5.5, TOP)
-_WORD_CEILING = (0.0, 2.0, 5.0, TOP, TOP)
+# The highest score allowed at each of a grader's `match.knots`: probabilities that the text was read.
+_CEILING = (2.0, 3.0, 4.5, 5.5, TOP)
+_WORD_CEILING = (1.0, 3.0, 5.0, TOP, TOP)
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -44,7 +43,9 @@ class SpeechGrader:
 
         match = self.match(measured)
         # The corpus has no wrong texts, so the networks judge how well a speaker speaks, whatever is said.
-        ceiling, word_ceiling = (np.interp(match, _MATCH, limits) for limits in (_CEILING, _WORD_CEILING))
+        ceiling, word_ceiling = (
+            np.interp(match, self.arrays["match.knots"], limits) for limits in (_CEILING, _WORD_CEILING)
+        )
         said, left_out = (np.bincount(owner[rows], minlength=len(measured)) for rows in (spoken, omitted))
         scores = np.minimum(scores, ceiling[:, None])
         scores[:, 0] *= said / (said + left_out)

@@ -101,20 +101,22 @@ class Whisper:
 
     @inference()
     def transcribe(self, samples: np.ndarray) -> str:
-        heard, said, past = self._heard(self.encode(samples)), [], None
+        # Without the silence that it was trained to hear after speech, the decoder says it all again.
+        padded = np.pad(samples, (0, self._spectrogram.n_samples - len(samples)))
+        heard, said, past = self._heard(self.encode(padded)), [], None
         unread = self._prefix
         for _ in range(_TOKENS_PER_SECOND * (len(samples) // RATE + 1)):
             output = self._model.decoder(
                 torch.tensor([unread], device=self._device),
                 encoder_hidden_states=heard,
-                past_key_values=past,
+                cache=past,
                 use_cache=True,
             )
             best = self._outputs[int(self._model.logits(output.last_hidden_state[:, -1]).argmax())]
             if best == self._tokenizer.eos_token_id:
                 break
             said.append(best)
-            unread, past = [best], output.past_key_values
+            unread, past = [best], output.cache
         return self._tokenizer.decode(said, clean_up_tokenization_spaces=False)
 
     def _heard(self, states: np.ndarray) -> torch.Tensor:
