@@ -60,7 +60,7 @@ class NeuralFeatures:
             inside = np.flatnonzero(window == number)
             times = (spans[inside] - edges[number]).clip(0, encoded[number].shape[1])
             for name, values in self.recogniser.word_scores(
-                encoded[number], [words[i] for i in inside], times
+                encoded[number], [words[i] for i in inside.tolist()], times
             ).items():
                 columns.setdefault(f"asr_{name}", np.full(len(words), np.nan))[inside] = values
         utterance = {}
