@@ -14,7 +14,7 @@ from scoremodels.data.scale import Scale
 from scoremodels.errors import cause_of
 from scoremodels.registry import Model
 from scoremodels.rules.base import Scores
-from scoremodels.study.explain import explain
+from scoremodels.study.explain import MAX_PERMUTED_ROWS, explain
 from scoremodels.study.isolation import IsolatedFailure, run_isolated
 from scoremodels.study.outcome import RULE_FAILED, Detail, Outcome, Task
 from scoremodels.study.rows import Rows
@@ -39,6 +39,11 @@ class Job:
     tune: bool
     detailed: bool
     time_limit: float | None  # seconds for a plug-in, which then runs in a process of its own
+
+    @property
+    def explained(self) -> bool:
+        """A report explains the first fold, and needs later ones only to have enough rows for importance."""
+        return self.detailed and self.task.fold * len(self.test) < MAX_PERMUTED_ROWS
 
 
 class _Scored(NamedTuple):
@@ -65,7 +70,7 @@ def run_task(job: Job, rows: Rows) -> Outcome:
         started = time.perf_counter()
         sample = rows.take(job.train)
         try:
-            scored = _score(job, sample, rows.take(job.test), job.detailed)
+            scored = _score(job, sample, rows.take(job.test), job.explained)
         except (Exception, SystemExit) as error:
             return Outcome(
                 job.task, job.test, np.empty(0), {}, _cause(error), seconds=time.perf_counter() - started
@@ -95,7 +100,7 @@ def run_task(job: Job, rows: Rows) -> Outcome:
 
 
 def _score(job: Job, sample: Rows, test: Rows, explained: bool = False) -> _Scored:
-    for_rules = explained or any(getattr(rule, "learns", True) for rule in job.rules.values())
+    for_rules = job.detailed or any(getattr(rule, "learns", True) for rule in job.rules.values())
     time_limit = None if isinstance(job.model.estimator, str) else job.time_limit
     settings = job.task.selection, job.seed, job.tune, for_rules, explained
     return _call(time_limit, _fit_and_score, job.model, sample, test, *settings)
