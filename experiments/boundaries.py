@@ -3,12 +3,12 @@
 python -m experiments.boundaries --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from experiments.flags import flags
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import load_backend, read_audio
 
@@ -33,10 +33,7 @@ def boundary_errors(native: Path, every: int) -> pd.DataFrame:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path)
-    errors = boundary_errors(parser.parse_args().data / "native", every=7)
+    errors = boundary_errors(flags(__doc__).parse_args().data / "native", every=7)
     summary = {"recordings": errors["id"].nunique(), "boundaries": len(errors)}
     summary |= {f"within_{ms}_ms": round((errors["ms"] <= ms).mean(), 4) for ms in (10, 20, 50)}
     pd.DataFrame([summary]).to_csv(RESULT, index=False)

@@ -6,13 +6,13 @@ Two systems are equally good by construction, so every difference found is a fal
 half the variance of a response's quality, and 30% of that of each system's error.
 """
 
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from experiments.flags import flags
 from scoremodels.evaluation.agreement import Floats, Moments, moment_terms
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.evaluation.fairness import dsm
@@ -88,10 +88,7 @@ def rates(speakers: int, trials: int, truth: dict[str, float]) -> pd.Series:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="unused: the data are simulated")
-    parser.add_argument("--work", help="unused")
-    parser.parse_args()
+    flags(__doc__).parse_args()
     truth = truths()
     table = pd.DataFrame(
         {f"{speakers} speakers": rates(speakers, TRIALS, truth) for speakers in (125, 25, 5)}

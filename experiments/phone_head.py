@@ -3,13 +3,13 @@
 python -m experiments.phone_head --data DATA_FOLDER --work CACHE_FOLDER [--model NAME ...]
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 
+from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.align import Alignment, align
 from scorefeatures.audio import find_speech
@@ -90,9 +90,7 @@ def train(recogniser: Recogniser, data: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, help="Not needed: nothing is cached.")
+    parser = flags(__doc__)
     parser.add_argument("--model", action="append")
     arguments = parser.parse_args()
     for name in arguments.model or MODELS:

@@ -3,7 +3,6 @@
 python -m experiments.robustness --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 import soundfile
 import soxr
 
+from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.audio import RATE
 from scorefeatures.corpora.speechocean762 import read_speechocean762
@@ -25,10 +25,7 @@ def saved(samples: np.ndarray, path: Path, rate: int = RATE) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    arguments = parser.parse_args()
+    arguments = flags(__doc__).parse_args()
     work, backend = arguments.work, load_backend()
     work.mkdir(parents=True, exist_ok=True)
     corpus = read_speechocean762(arguments.data / "speechocean762")

@@ -3,13 +3,13 @@
 python -m experiments.speech_accuracy --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 
+from experiments.flags import flags
 from scoremodels import bakeoff
 
 RESULT = Path(__file__).parents[1] / "results" / "speech_accuracy.csv"
@@ -50,10 +50,7 @@ def compare(table: pd.DataFrame, score: str) -> dict[str, object]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    arguments = parser.parse_args()
+    arguments = flags(__doc__).parse_args()
     data, work = arguments.data, arguments.work
     manifest = make(work / "corpus", "corpus", "speechocean762", data / "speechocean762") / "manifest.csv"
     biphones = make(work / "biphone.json", "train-backend", data / "native" / "manifest.csv")

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that the user can mend. The message names the place, the cause and the remedy."""
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Join names for a message, cutting a long list short."""
     shown = [str(name) for name in names]

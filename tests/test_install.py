@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -35,3 +36,8 @@ def test_the_command_line_starts_without_the_numerical_libraries():
     loaded = python("-c", "import sys, scoremodels.cli; print(*sys.modules)").split()
     assert "typer" in loaded
     assert not {"numpy", "pandas", "sklearn", "matplotlib", "torch"} & set(loaded)
+
+
+def test_version(command):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert command("--version") == f"scoremodels {declared}\n"

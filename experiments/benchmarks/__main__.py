@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from experiments.benchmarks.measure import folders
+from experiments.flags import folders
 
 data, work = folders(__doc__)
 for script in sorted(Path(__file__).parent.glob("[a-z]*.py")):

@@ -3,7 +3,6 @@
 python -m experiments.benchmarks.extraction --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 import tracemalloc
 from collections import Counter
 from functools import partial
@@ -14,6 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from experiments.flags import flags
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import Backend, load_backend, read_audio
 from scorefeatures.align import align
@@ -73,10 +73,7 @@ def by_length(backend: Backend, native: Path) -> pd.DataFrame:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path)
-    data, backend = parser.parse_args().data, load_backend()
+    data, backend = flags(__doc__).parse_args().data, load_backend()
     recordings = read_speechocean762(data / "speechocean762").recordings[::50]
     known = [all(word in backend.lexicon for word in text.split()) for text in recordings["text"]]
     with threadpool_limits(1):

@@ -1,6 +1,5 @@
-"""What the benchmarks share: their flags, their clock and their tables."""
+"""What the benchmarks share: their clock and their tables."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -12,16 +11,6 @@ from typing import Any
 import pandas as pd
 
 RESULTS = Path(__file__).parents[2] / "results" / "benchmarks"
-
-
-def folders(description: str | None) -> tuple[Path, Path]:
-    """The data folder and the cache folder."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    given = parser.parse_args()
-    given.work.mkdir(parents=True, exist_ok=True)
-    return given.data.resolve(), given.work.resolve()
 
 
 def cpu_seconds(job: Callable[[], Any], rounds: int = 1) -> tuple[float, Any]:

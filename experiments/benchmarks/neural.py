@@ -3,7 +3,6 @@
 python -m experiments.benchmarks.neural --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ import torch
 import transformers
 from threadpoolctl import threadpool_limits
 
+from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.audio import RATE, find_speech
 from scorefeatures.cache import pack
@@ -27,10 +27,7 @@ PEER = "wav2vec2-base float32 forward pass"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, help="not used: nothing is cached")
-    corpus = read_speechocean762(parser.parse_args().data / "speechocean762")
+    corpus = read_speechocean762(flags(__doc__).parse_args().data / "speechocean762")
     torch.set_num_threads(1)
     threadpool_limits(1)
     peer = transformers.AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h")

@@ -7,7 +7,8 @@ import shutil
 
 import pandas as pd
 
-from experiments.benchmarks.measure import folders, run_python, save
+from experiments.benchmarks.measure import run_python, save
+from experiments.flags import folders
 
 STUDIES = {
     "default (5 folds)": "",

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments.benchmarks.measure import folders, run_python, save
+from experiments.benchmarks.measure import run_python, save
+from experiments.flags import folders
 
 TRAIN, TEST, FEATURES = 44_830, 4_983, 28
 SIZES, REPEATS, COUNTS = (100, 316, 1000, 3162, 10_000, 31_623), 10, (5, 10, 15, 20)

@@ -5,7 +5,6 @@ python -m experiments.benchmarks.rsmtool --data DATA_FOLDER --work CACHE_FOLDER 
 RSMTool is installed from PyPI into an environment of its own, under the cache folder, unless one is named.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -17,6 +16,8 @@ import venv
 from pathlib import Path
 
 import pandas as pd
+
+from experiments.flags import flags
 
 RESULT = Path(__file__).parents[2] / "results" / "benchmarks" / "rsmtool.csv"
 ROUNDS = 3
@@ -74,9 +75,7 @@ def timed(command: list[str | Path], out: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
+    parser = flags(__doc__)
     parser.add_argument("--rsmtool", type=Path, help="a virtual environment that has RSMTool 12")
     given = parser.parse_args()
     work = given.work.resolve() / "rsmtool-benchmark"

@@ -4,7 +4,8 @@ import shutil
 
 import pandas as pd
 
-from experiments.benchmarks.measure import folders, run_python, save
+from experiments.benchmarks.measure import run_python, save
+from experiments.flags import folders
 
 FLAGS = "--score score --id id --group speaker --test-share 0.1 --jobs 1"
 # In a process of its own, since a child's peak memory starts from its parent's.

@@ -15,7 +15,8 @@ from skordinal.classifiers import POM
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from threadpoolctl import threadpool_limits
 
-from experiments.benchmarks.measure import cpu_seconds, folders, save
+from experiments.benchmarks.measure import cpu_seconds, save
+from experiments.flags import folders
 from scoremodels import (
     CumulativeLink,
     KappaCuts,

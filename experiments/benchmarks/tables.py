@@ -3,7 +3,6 @@
 python -m experiments.benchmarks.tables --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 import re
 from collections.abc import Callable
 from multiprocessing import get_context
@@ -14,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from experiments.flags import flags
 from scoremodels.data.columns import Columns
 from scoremodels.data.limits import MAX_ROWS
 from scoremodels.data.load import load_dataset
@@ -76,10 +76,7 @@ def alone(job: Callable[..., None], *arguments: object) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="not used: the tables are simulated")
-    parser.add_argument("--work", type=Path, required=True)
-    work = parser.parse_args().work
+    work = flags(__doc__).parse_args().work
     work.mkdir(parents=True, exist_ok=True)
     results = []
     for rows, features in SHAPES:

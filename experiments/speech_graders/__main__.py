@@ -3,13 +3,13 @@
 python -m experiments.speech_graders --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import argparse
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from experiments.flags import flags
 from experiments.speech_graders import evaluation
 from experiments.speech_graders.corpus import Part, features
 from experiments.speech_graders.fitting import FAMILIES, Recipe, fit
@@ -45,9 +45,7 @@ def fit_graders(train: Part, altered: Part) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
+    parser = flags(__doc__)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     data, work, jobs = arguments.data, arguments.work, arguments.jobs

@@ -3,9 +3,7 @@
 python -m experiments.studies --data DATA_FOLDER --work CACHE_FOLDER [--reuse]
 """
 
-import argparse
-from pathlib import Path
-
+from experiments.flags import flags
 from experiments.scripts import RESULTS
 from experiments.studies import (
     basic_scores,
@@ -21,9 +19,7 @@ from experiments.studies.corpora import simulated, speechocean
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
+    parser = flags(__doc__)
     parser.add_argument("--reuse", action="store_true", help="redraw from the last run's measurements")
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work

@@ -1,8 +1,10 @@
 """The command line. Commands import the library when they run, so that `--help` answers at once."""
 
 import atexit
+import errno
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -33,6 +35,23 @@ for command in (
     app.command()(command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"scoremodels {version('scoremodels')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # the libraries' imports make a million objects, none of them garbage
     atexit.register(gc.freeze)  # spares a last collection of them all
@@ -42,5 +61,6 @@ def main() -> None:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:
-        typer.echo(f"Error: {error}", err=True)
+        remedy = ". Make room, and run the command again." if error.errno == errno.ENOSPC else ""
+        typer.echo(f"Error: {error}{remedy}", err=True)
         sys.exit(1)

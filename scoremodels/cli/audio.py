@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from scoremodels.cli import options as given
 from scoremodels.cli.console import progress, say
 from scoremodels.errors import listing
 
 ManifestPath = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table with id, audio and text.")]
-OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 OutBackend = Annotated[Path, typer.Option(metavar="FILE", help="The back end to write, for --backend.")]
 BackendName = Annotated[
     str, typer.Option(metavar="NAME", help="sphinx, neural, or a trained back end's file.")
@@ -32,15 +32,11 @@ AudioDir = Annotated[
 ExtraWords = Annotated[
     Path | None, typer.Option(metavar="FILE", help="More pronunciations: a word and its phones a line.")
 ]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The manifest's encoding, if unusual.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel manifest.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. [default: every core]")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 def extract(
     manifest: ManifestPath,
-    out: OutFolder,
+    out: given.OutFolder,
     backend: BackendName = "sphinx",
     models: Models = None,
     id_column: IdColumn = None,
@@ -52,10 +48,10 @@ def extract(
         Path | None, typer.Option(metavar="TABLE", help="Columns to join to the words, by id.")
     ] = None,
     textgrids: Annotated[bool, typer.Option("--textgrids", help="Also write Praat TextGrids.")] = False,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    encoding: given.Encoding = None,
+    sheet: given.Sheet = None,
+    jobs: given.Jobs = None,
+    scheduler: given.Scheduler = None,
 ) -> None:
     """Measure pronunciation, fluency and prosody in recordings. Run it again to resume."""
     from scoremodels.speech.extraction import check_inputs_kept, measured, write_features
@@ -80,7 +76,7 @@ def extract(
 def corpus(
     name: Annotated[str, typer.Argument(help="The corpus: speechocean762.")],
     folder: Annotated[Path, typer.Argument(help="Where it is unpacked.")],
-    out: OutFolder,
+    out: given.OutFolder,
 ) -> None:
     """Write the manifest and word ratings of a public corpus."""
     from scoremodels.speech.extraction import write_corpus
@@ -102,8 +98,8 @@ def train_backend(
     audio: AudioColumn = None,
     text: TextColumn = None,
     audio_dir: AudioDir = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    encoding: given.Encoding = None,
+    sheet: given.Sheet = None,
 ) -> None:
     """Train an acoustic model and its statistics on native speech."""
     from scoremodels.speech import training

@@ -23,7 +23,7 @@ _DEMO = {
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("demo"),
+    out: given.OutFolder = Path("demo"),
     jobs: given.Jobs = None,
 ) -> None:
     """Compare the default models on a simulated speaking test."""
@@ -88,9 +88,7 @@ def bakeoff(
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
     jobs: given.Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: given.Scheduler = None,
     time_limit: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help=f"For one fit of a plug-in. [default: {_PLUGIN_SECONDS}]"),

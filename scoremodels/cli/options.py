@@ -42,6 +42,8 @@ Select = Annotated[str | None, _option("NAMES", "Feature selection: all, topK or
 Seed = Annotated[int | None, _option("N", "The seed of all that is random. [default: 0]")]
 NoTune = Annotated[bool, typer.Option("--no-tune", help="Use each model's fixed settings, not its grid.")]
 Jobs = Annotated[int | None, _option("N", "Worker processes. [default: every core]")]
+Scheduler = Annotated[str | None, _option("ADDRESS", "Run on this Dask cluster.")]
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 
 Metrics = Annotated[str | None, _option("NAMES", "Metrics of your own, each package.module:name.")]
 DetectionThreshold = Annotated[

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scoremodels.cli import audio as shared
+from scoremodels.cli import options as given
 from scoremodels.cli.console import progress, say
 from scoremodels.errors import InputError
 
@@ -42,10 +43,10 @@ def score(
     id_column: shared.IdColumn = None,
     audio: shared.AudioColumn = None,
     audio_dir: shared.AudioDir = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    jobs: shared.Jobs = None,
-    scheduler: shared.Scheduler = None,
+    encoding: given.Encoding = None,
+    sheet: given.Sheet = None,
+    jobs: given.Jobs = None,
+    scheduler: given.Scheduler = None,
 ) -> None:
     """Score the accuracy, fluency and prosody of read English, from 0 to 10."""
     if source.suffix.lower() in _TABLES:

@@ -13,7 +13,7 @@ from scoremodels.data.dataset import Dataset
 from scoremodels.data.resolve import contributors, find_method, resolve
 from scoremodels.data.responses import Responses, read_responses
 from scoremodels.data.roles import BACKEND, choose_features
-from scoremodels.data.rows import Log, categories, counted
+from scoremodels.data.rows import Log, categories
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import (
     ALL_CEFR,
@@ -25,7 +25,7 @@ from scoremodels.data.scores import (
 )
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, counted, listing
 
 
 def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None = None) -> Dataset:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoremodels.data.dataset import Dataset
-from scoremodels.data.rows import Log, counted
+from scoremodels.data.rows import Log
 from scoremodels.data.twins import twin_share
-from scoremodels.errors import listing
+from scoremodels.errors import counted, listing
 
 _ID_WORDS = {"id", "index", "speaker", "candidate", "student", "subject", "participant", "spkitemid", "fold"}
 _DATE_WORDS = {"date", "timestamp"}

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.rows import Log, counted
+from scoremodels.data.rows import Log
 from scoremodels.data.scale import Scale
+from scoremodels.errors import counted
 
 Values = NDArray[np.float64]
 

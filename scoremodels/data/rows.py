@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, listing, suggestion
+from scoremodels.errors import InputError, counted, listing, suggestion
 
 BLANK = "(blank)"
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
@@ -28,10 +28,6 @@ class Log:
     def leave_out(self, cause: str, rows: NDArray[np.bool_]) -> None:
         if rows.any():
             self.left_out[cause] = self.left_out.get(cause, 0) + int(rows.sum())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def folded(text: pd.Series) -> pd.Series:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from scoremodels.data.checks import far_off, off_step
 from scoremodels.data.numerals import Parsed
-from scoremodels.data.rows import Log, counted, folded
+from scoremodels.data.rows import Log, folded
 from scoremodels.data.scale import CEFR, Scale
 from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, counted, listing
 
 # Holds CEFR labels until it is known which of them are in use.
 ALL_CEFR = Scale(CEFR)

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from scoremodels.data.assemble import backend_of
 from scoremodels.data.reader import read_chunks
-from scoremodels.data.rows import counted
 from scoremodels.data.scale import Scale
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, counted, listing
 from scoremodels.files import staged_file, write_csv
 from scoremodels.routing import choose
 from scoremodels.store.saved import SavedGrader

@@ -71,8 +71,19 @@ def assemble(model: Model, selection: str, sample: Rows, seed: int) -> Assembly:
         }
     else:
         grid |= {f"model__{key}": list(values) for key, values in model.grid.items()}
-    scorer = Pipeline([*steps, ("model", seeded(estimator, seed))])
+    scorer = Pipeline([*steps, ("model", _on_one_thread(seeded(estimator, seed)))])
     return Assembly(preparation, prepared, scorer, grid, cv if model.cv is None else model.cv)
+
+
+def _on_one_thread(estimator: Any) -> Any:
+    """Outside scikit-learn an unset `n_jobs` often means every core, whatever the limit on threads."""
+    parameters = estimator.get_params()
+    for name, value in parameters.items():
+        owner, _, last = name.rpartition("__")
+        is_foreign = not type(parameters.get(owner, estimator)).__module__.startswith("sklearn.")
+        if last == "n_jobs" and value is None and is_foreign:
+            estimator.set_params(**{name: 1})
+    return estimator
 
 
 def _preparation(model: Model, selection: str, names: tuple[str, ...]) -> Steps:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression, Ridge
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from scoremodels import InputError, Model, bakeoff, check_scorer
 
@@ -59,6 +60,21 @@ def test_lightgbm_enters_by_name(simulated):
     )
     assert result.fits["status"].tolist() == ["ok"]
     assert result.metrics["pearson_raw"].min() > 0.25
+
+
+class Greedy(LinearRegression):
+    """Like LightGBM, it would take every core."""
+
+    def fit(self, X, y):
+        assert self.n_jobs == 1
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
+        return super().fit(X, y)
+
+
+def test_a_fit_keeps_to_one_thread(simulated):
+    with threadpool_limits(2):
+        result = bakeoff(simulated.filter(like="f_"), simulated["score"], models=[Greedy()], rules="round")
+    assert set(result.fits["status"]) == {"ok"}
 
 
 class Floor:

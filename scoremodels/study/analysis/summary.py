@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from scoremodels.errors import listing
+from scoremodels.errors import counted, listing
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.study.analysis import limits
 from scoremodels.study.analysis.leaderboard import PLATEAU, Leaderboard
@@ -64,10 +64,6 @@ def cautions(study: Study, board: Leaderboard) -> list[str]:
     if np.ptp(study.human) == 0:
         found.append("Every test response has the same human score, so r and QWK say nothing.")
     return list(dict.fromkeys(found))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def joined(names: Sequence[str], most: int = 8) -> str:
