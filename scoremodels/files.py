@@ -3,14 +3,14 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, listing
 
 _LOCK = ".lock"
 _STAGING = ".staging"
@@ -53,30 +53,50 @@ def locked_folder(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder whose files, once all are written, replace the last run's. Other files stay."""
+def staged_folder(folder: Path, kind: str) -> Iterator[Path]:
+    """Yield an empty folder whose files, once all are written, replace the last output of the same kind.
+
+    Other files stay, so features and the results from them can share a folder.
+    """
     with locked_folder(folder):
         staging = folder / _STAGING
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
             yield staging
-            _publish(staging, folder)
+            _publish(staging, folder, kind)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def _publish(staging: Path, folder: Path) -> None:
-    names = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
+def refuse_clash(folder: Path, kind: str, names: Sequence[str]) -> None:
+    """Refuse to replace files that are another kind of output."""
+    for other, published in _published(folder).items():
+        clashing = sorted(name for name in set(names).intersection(published) if (folder / name).exists())
+        if clashing and other != kind:
+            raise InputError(
+                f"The {kind} would replace the {other} in {folder} ({listing(clashing)}). "
+                "Choose another --out."
+            )
+
+
+def _published(folder: Path) -> dict[str, list[str]]:
     record = folder / _PUBLISHED
-    earlier = json.loads(record.read_text("utf-8")) if record.exists() else []
+    return json.loads(record.read_text("utf-8")) if record.exists() else {}
+
+
+def _publish(staging: Path, folder: Path, kind: str) -> None:
+    names = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
+    refuse_clash(folder, kind, names)
+    earlier = _published(folder)
+    others = {other: sorted(set(files) - set(names)) for other, files in earlier.items()}
     # All that needs disk space comes before the first rename.
-    (staging / _PUBLISHED).write_text(json.dumps(names), "utf-8")
+    (staging / _PUBLISHED).write_text(json.dumps(others | {kind: names}), "utf-8")
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     for name in [*names, _PUBLISHED]:
         (staging / name).replace(folder / name)
-    for name in set(earlier) - set(names):
+    for name in others.get(kind, ()):
         if (folder / name).resolve().is_relative_to(folder.resolve()):
             (folder / name).unlink(missing_ok=True)
 

@@ -122,7 +122,10 @@ def wrong_texts(data: Path) -> pd.DataFrame:
         for backend in BACKENDS if text != right else ():
             try:
                 result = score_speech(path, text, backend=backend)
-                flagged, best = not result.text_match, max(score.value for score in result.scores.values())
+                flagged, best = (
+                    not result.text_match,
+                    max((score.value for score in result.scores.values()), default=0.0),
+                )
             except InputError:
                 flagged, best = True, 0.0
             rows.append({"backend": backend, "flagged": flagged, "best": best, "good": best >= 6})

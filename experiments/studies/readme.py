@@ -10,6 +10,23 @@ from experiments.studies.bench import Bench
 from experiments.studies.verdicts import MARGIN, Claim, shown
 
 TEMPLATE = Path(__file__).with_name("readme.md.jinja")
+HEADLINES = (
+    "The logit leads at every size",
+    "The lead survives a better rule",
+    "CART is worst",
+    "The regressions level off",
+    "Hard cases are harder",
+    "Routing",
+    "Averaged rkRatio",
+    "Biphones beat",
+    "Combining beats",
+    "Quantized, selected",
+    "ListNet beats",
+    "The ordered logit",
+    "The mode is",
+    "The chosen",
+    "4,000 pairs",
+)
 
 
 def write(bench: Bench, claims: Mapping[str, Sequence[Claim]], features: Mapping[str, int]) -> None:
@@ -37,8 +54,24 @@ def write(bench: Bench, claims: Mapping[str, Sequence[Claim]], features: Mapping
         TEMPLATE.read_text("utf-8"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     rows = {study: "\n".join(_rows(section)) for study, section in claims.items()}
-    page = template.render(rows=rows, scripts=SCRIPTS, margin=MARGIN, features=features)
+    page = template.render(rows=rows, brief=_brief(claims), scripts=SCRIPTS, margin=MARGIN, features=features)
     (bench.results / "README.md").write_text(page, "utf-8")
+
+
+def _brief(claims: Mapping[str, Sequence[Claim]]) -> dict[str, str]:
+    """Each headline claim's verdict on each corpus."""
+    verdicts: dict[str, dict[str, list[str]]] = {}
+    for study, section in claims.items():
+        for claim in section:
+            if claim.text.startswith(HEADLINES) and "chosen once" not in claim.text:
+                row = verdicts.setdefault(f"{study} | {claim.text}", {})
+                row.setdefault(claim.verdict, []).append(claim.corpus)
+    return {
+        name: "; ".join(
+            f"*{verdict}* on {', '.join(dict.fromkeys(corpora))}" for verdict, corpora in row.items()
+        )
+        for name, row in verdicts.items()
+    }
 
 
 def _rows(claims: Sequence[Claim]) -> list[str]:

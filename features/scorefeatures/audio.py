@@ -55,13 +55,15 @@ def check_audio(path: Path) -> float:
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     if not path.is_file():
         raise SpeechError(f"There is no file {path}. Correct the path.")
+    if not path.stat().st_size:
+        raise SpeechError(f"{path.name} is an empty file. Record or copy it again.")
     try:
         with soundfile.SoundFile(path) as file:
             _check_size(file.frames, file.samplerate)
             yield file
     except (soundfile.LibsndfileError, TypeError):  # the second is for a .raw file, which has no header
         raise SpeechError(
-            f"{path.name} is damaged or in a format that cannot be read. "
+            f"{path.name} is in a format that cannot be read, or is damaged. "
             f"Convert it: {conversion_command(path)}"
         ) from None
 
@@ -77,6 +79,8 @@ def conversion_command(path: Path) -> str:
 def resample(samples: np.ndarray, rate: int) -> np.ndarray:
     """Samples in memory (frames, or frames by channels; float or signed integer) as 16 kHz mono float32."""
     samples = np.asarray(samples)
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and samples.shape[1] > len(samples)):
+        raise SpeechError(f"The samples have the shape {samples.shape}. Give frames, or frames by channels.")
     _check_size(len(samples), rate)
     full_scale = -float(np.iinfo(samples.dtype).min) if samples.dtype.kind == "i" else 1.0
     mono = _mono((samples[:, None] if samples.ndim == 1 else samples).astype(np.float32) / full_scale)

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from scoremodels.speech.scoring import Score, SpeechScore
 
 _TABLES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".jsonl", ".json", ".gz"})
+_TOO_MANY_UNKNOWN = (
+    "No sentence scores: half the words or more are in no dictionary. Add them with --lexicon."
+)
 
 
 def score(
@@ -52,7 +55,8 @@ def score(
     if source.suffix.lower() in _TABLES:
         if out is None or as_json:
             raise InputError(
-                f"The scores of a manifest, like {source.name}, go to a folder. Give --out DIR, not --json."
+                f"The scores of a manifest, like {source.name}, go to a folder. "
+                + ("Give --out DIR, not --json." if as_json else "Give --out DIR.")
             )
         from scoremodels.speech.manifest import Manifest
 
@@ -88,6 +92,7 @@ def _score_manifest(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
+    from scoremodels.files import refuse_clash
     from scoremodels.speech.extraction import measured
     from scoremodels.speech.manifest import failure_notes
     from scoremodels.speech.scoring import FILES, write_scores
@@ -95,6 +100,7 @@ def _score_manifest(
 
     if manifest.path.resolve() in [(out / name).resolve() for name in FILES]:
         raise InputError(f"The scores would replace {manifest.path}. Choose another --out.")
+    refuse_clash(out, "scores", FILES)
     own = open_grader(grader)
     batch, notes = manifest.batch(backend or default_backend(own, bool(models)), models)
     graders = Graders.for_backend(batch.backend.name, own)
@@ -105,6 +111,8 @@ def _score_manifest(
     say(*failure_notes({name: cause for name, cause in batch.failures.items() if name not in known}))
     if mismatched := counts.pop("mismatched"):
         say(f"Recordings that do not seem to be of their text (text_match is 'no'): {mismatched:,}.")
+    if unjudged := counts.pop("unjudged"):
+        say(f"{_TOO_MANY_UNKNOWN} Recordings: {unjudged:,}.")
     failed = len(batch.failures)
     typer.echo(
         f"Scored {total - failed:,} of {total:,} recordings with {batch.backend.name}; {failed:,} failed."
@@ -118,7 +126,8 @@ def _lines(result: "SpeechScore") -> list[str]:
     if not result.text_match:
         lines.append("The recording does not seem to be of this text, so its scores are low.")
     width = max(map(len, [*result.scores, *(word.word for word in result.words)]))
-    lines += ["", *(f"  {name:<{width}}  {_shown(score)}" for name, score in result.scores.items())]
+    sentence = [f"  {name:<{width}}  {_shown(score)}" for name, score in result.scores.items()]
+    lines += ["", *(sentence or [_TOO_MANY_UNKNOWN])]
     if any(word.scores or word.status != "ok" for word in result.words):
         lines += ["", "Words"]
         for word in result.words:

@@ -16,7 +16,7 @@ from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.extract import Batch
 from scorefeatures.textgrid import textgrids
 from scoremodels.errors import InputError, suggestion
-from scoremodels.files import locked_folder, staged_folder, write_csv
+from scoremodels.files import locked_folder, refuse_clash, staged_folder, write_csv
 from scoremodels.speech.manifest import LEXICON, WORD_RATINGS, Manifest, input_errors
 from scoremodels.study.workers import worker_pool
 
@@ -41,6 +41,7 @@ def measured(
 
 def check_inputs_kept(manifest: Manifest, out: Path) -> None:
     """Refuse an output folder in which a table of ours would replace one of the user's."""
+    refuse_clash(out, "features", [f"{name}.csv" for name in Tables._fields])
     for path in filter(None, (manifest.path, manifest.word_ratings)):
         ours = path.stem.lower() in Tables._fields and path.suffix.lower() in {".csv", ".parquet"}
         if ours and path.resolve().parent == out.resolve():
@@ -54,7 +55,7 @@ def write_features(
     counts: Counter[str] = Counter()
     suffix = ".parquet" if wide else ".csv"
     names = f"utterances{suffix}", f"words{suffix}", "phones.csv"
-    with staged_folder(out) as staging, ExitStack() as stack:
+    with staged_folder(out, "features") as staging, ExitStack() as stack:
         writers = [stack.enter_context(_appender(staging / name)) for name in names]
         for tables in pieces:
             for name, write, table in zip(names, writers, tables, strict=True):
@@ -98,7 +99,7 @@ def write_corpus(name: str, folder: Path, out: Path) -> tuple[int, int]:
     if name not in CORPORA:
         raise InputError(f"There is no reader for the corpus '{name}'. {suggestion(name, CORPORA)}")
     corpus = CORPORA[name](folder)
-    with staged_folder(out) as staging:
+    with staged_folder(out, "corpus") as staging:
         write_csv(corpus.recordings, staging / "manifest.csv")
         write_csv(corpus.word_ratings, staging / WORD_RATINGS)
         entries = (

@@ -14,6 +14,7 @@ import pandas as pd
 from scorefeatures import Backend, Tables, load_backend, read_audio, read_lexicon
 from scorefeatures.audio import RATE
 from scorefeatures.backend_files import BUILT_IN
+from scorefeatures.rows import OK
 from scorefeatures.tables import join_tables
 from scoremodels.errors import InputError
 from scoremodels.files import staged_folder, write_csv
@@ -86,6 +87,8 @@ def score_speech(
     Without a text, the speech is recognised first. The default back end is neural, if it is installed.
     Raises InputError for a recording that cannot be scored, such as a silent one.
     """
+    if not isinstance(text, str):
+        text = None if pd.isna(text) else str(text)  # a cell of a table may be empty, or a number
     if isinstance(audio, PathLike | str):
         audio, rate = read_audio(Path(audio)), RATE
     elif rate is None:
@@ -115,13 +118,15 @@ def score_speech(
 
 
 def write_scores(pieces: Iterator[Tables], graders: Graders, out: Path) -> Counter[str]:
-    """Write the three tables, all or none. Counts their rows, and under `mismatched` the wrong texts."""
+    """Write the three tables, all or none. Counts their rows, `mismatched` texts and `unjudged` ones."""
     counts: Counter[str] = Counter()
-    with staged_folder(out) as staging:
+    with staged_folder(out, "scores") as staging:
         for tables in map(graders.score, pieces):
             for name, table in zip(FILES, tables, strict=True):
                 write_csv(table, staging / name, append=name in counts)
                 counts[name] += len(table)
+            unscored = tables.utterances.filter(like="machine_").isna().any(axis=1)
+            counts["unjudged"] += int((unscored & (tables.utterances["status"] == OK)).sum())
             counts["mismatched"] += int((tables.utterances["text_match"] == "no").sum())
     return counts
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from scorefeatures.backend import OMITTED_WORD
+from scorefeatures.backend import OMITTED_WORD, UNKNOWN_WORD
 from scorefeatures.rows import OK
 
 GRADERS = Path(__file__).parent / "graders"
@@ -39,6 +39,7 @@ class SpeechGrader:
         owner = pd.Index(measured["id"]).get_indexer(words["utterance"])
         omitted = (words["status"] == OMITTED_WORD).to_numpy(bool)
         spoken = (words["status"] == OK).to_numpy(bool)
+        unknown = (words["status"] == UNKNOWN_WORD).to_numpy(bool) & (owner >= 0)
         scores, word_scores = self.as_if_read(measured, words[spoken])
 
         match = self.match(measured)
@@ -49,6 +50,8 @@ class SpeechGrader:
         said, left_out = (np.bincount(owner[rows], minlength=len(measured)) for rows in (spoken, omitted))
         scores = np.minimum(scores, ceiling[:, None])
         scores[:, 0] *= said / (said + left_out)
+        # An unknown word matches any speech, so too many of them leave no check that the text was read.
+        scores[np.bincount(owner[unknown], minlength=len(measured)) >= said + left_out] = np.nan
         columns: dict[str, np.ndarray] = {"text_match": np.where(match >= 0.5, "yes", "no")}
         for aspect, values in zip(ASPECTS, scores.T, strict=True):
             columns |= self._with_range(aspect, aspect, values)

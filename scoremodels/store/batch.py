@@ -17,7 +17,7 @@ from scoremodels.data.table import Table
 from scoremodels.errors import InputError, counted, listing
 from scoremodels.files import staged_file, write_csv
 from scoremodels.routing import choose
-from scoremodels.store.saved import SavedGrader
+from scoremodels.store.saved import NO_FEATURES, SavedGrader
 
 
 def as_written(values: NDArray[np.float64], scale: Scale) -> NDArray[np.object_]:
@@ -61,13 +61,15 @@ class Tally:
     rows: int = 0
     marked: int = 0
     unusual: int = 0
+    featureless: int = 0
     empty_cells: Counter[str] = field(default_factory=Counter)
     id_hashes: list[NDArray[np.uint64]] = field(default_factory=list)  # far smaller than the ids
 
     def add(self, features: pd.DataFrame, scores: pd.DataFrame) -> None:
         self.rows += len(scores)
         self.marked += int(np.sum(scores.get("review", 0)))
-        self.unusual += int((scores["unusual"] != "").sum())
+        self.featureless += int((scores["unusual"] == NO_FEATURES).sum())
+        self.unusual += int((~scores["unusual"].isin(["", NO_FEATURES])).sum())
         self.empty_cells += Counter(features.isna().sum().to_dict())
         self.id_hashes.append(pd.util.hash_array(scores["id"].to_numpy(object)))
 
@@ -76,6 +78,12 @@ class Tally:
             yield f"{counted(cells.total(), 'empty cell')} took the training median ({listing(cells, 4)})."
         if blank := [name for name, count in cells.items() if count == self.rows]:
             yield f"Warning: no row has a value for {listing(blank)}. Check the table."
+        if self.featureless:
+            yield (
+                f"Warning: nothing was measured in {counted(self.featureless, 'response')}, as with a "
+                f"silent or missing recording. Where 'unusual' says '{NO_FEATURES}', the score is only that "
+                "of a typical response: do not report it, but have a human look."
+            )
         if self.unusual:
             yield f"Warning: {counted(self.unusual, 'response')} far from the training data; see 'unusual'."
         if repeats := self.rows - len(np.unique(np.concatenate(self.id_hashes))):

@@ -73,7 +73,7 @@ class Result:
         """Write the tables, figures and report, replacing an earlier run's. Returns the report's path."""
         from scoremodels.report.folder import write_result
 
-        with staged_folder(Path(folder)) as staging:
+        with staged_folder(Path(folder), "results") as staging:
             write_result(self, staging)
             write_record(staging, self.record)
         return Path(folder) / "report.html"

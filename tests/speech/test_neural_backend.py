@@ -177,3 +177,9 @@ def test_the_best_spelling_is_that_of_brute_force(spelt, seed):
     fitting = [path for path in paths if [k for k, _ in itertools.groupby(path) if k] == spelt]
     best = max(frames[np.arange(5), path].sum() for path in fitting)
     assert spelling_gap(frames, np.array(spelt), 0) == pytest.approx(best)
+
+
+def test_no_words_are_heard_in_a_tone(tiny):
+    time = np.arange(48_000) / 16_000
+    tone = np.sin(2 * np.pi * (200 + 33 * time) * time) * (0.55 + 0.45 * np.sin(8 * np.pi * time)) / 2
+    assert tiny.recognise(tone.astype(np.float32)) == ""

@@ -207,3 +207,16 @@ def test_the_shipped_graders_are_small_and_hold_only_arrays(sphinx):
     for path in GRADERS.iterdir():
         with np.load(path, allow_pickle=False) as file:
             assert {file[name].dtype.kind for name in file} <= set("fiU")
+
+
+def test_mostly_unknown_words_earn_no_sentence_score(good):
+    result = score(good[0], "Shanthi Oyelaran is Xiaoqiang")
+    assert result.scores == {}
+    assert [word.status == "ok" for word in result.words] == [False, False, True, False]
+    assert set(score(good[0], f"{good[1]} Xiaoqiang").scores) == set(ASPECTS)
+
+
+def test_an_empty_cell_is_no_text_and_turned_samples_are_named(good):
+    assert score(good[0], float("nan")).text_source == "recognised"
+    with pytest.raises(scoremodels.InputError, match="frames by channels"):
+        score(np.ones((2, 16000)), "Good day", rate=16000)

@@ -28,7 +28,9 @@ def test_ids_stay_as_typed_and_odd_rows_are_flagged(command, new):
     new.loc[1, "f_word_types"] = 5000
     new.iloc[2, 1:] = np.nan
     new.to_csv("new.csv", index=False, sep=";", decimal=",")
-    assert "2 responses far from" in command("predict grader.json new.csv --out scores.csv")
+    printed = command("predict grader.json new.csv --out scores.csv")
+    assert "1 response far from" in printed
+    assert "nothing was measured in 1 response" in printed
     scores = read("scores.csv")
     assert scores["id"][:4].tolist() == ["000010011", "0010011", "NA", "'=1+1"]
     assert scores["unusual"][:4].tolist() == ["", "f_word_types", "no features", ""]

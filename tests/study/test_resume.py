@@ -13,7 +13,8 @@ import pytest
 from filelock import FileLock
 from pandas.testing import assert_frame_equal
 
-from scoremodels import bakeoff
+from scoremodels import InputError, bakeoff
+from scoremodels.files import staged_folder
 
 STUDY = "bakeoff table.csv --score score --id id --group speaker --split split"
 LONG = f"{STUDY} --models logit,cart,neural --sizes 60,all --repeats 6"
@@ -119,3 +120,21 @@ def test_an_earlier_folder_survives_bad_input_a_second_run_and_a_full_disk(comma
     monkeypatch.setattr("scoremodels.study.result.write_record", full)
     assert "No space left" in command(f"{SHORT} --models ridge", status=1)
     assert contents("out") == before
+
+
+def test_results_can_share_a_folder_with_the_features_that_they_came_from(command):
+    with staged_folder(Path("out"), "features") as staging:
+        (staging / "words.csv").write_text("kept")
+        (staging / "phones.csv").write_text("stale")
+    command(f"{SHORT} --models linear")
+    assert Path("out/phones.csv").exists()
+    with staged_folder(Path("out"), "features") as staging:
+        (staging / "words.csv").write_text("new")
+    assert not Path("out/phones.csv").exists()
+    assert Path("out/metrics.csv").exists()
+    with (
+        pytest.raises(InputError, match="replace the features"),
+        staged_folder(Path("out"), "scores") as staging,
+    ):
+        (staging / "words.csv").write_text("scores")
+    assert Path("out/words.csv").read_text() == "new"

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from operator import or_
 from textwrap import shorten
 
+import numpy as np
+
 from scorefeatures.backend import Backend
 from scorefeatures.backend_files import load_backend
 from scorefeatures.errors import SpeechError
@@ -33,10 +35,16 @@ def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
         NeuralFeatures(f"nn{number if number > 1 else ''}", recogniser, load_head(recogniser.fingerprint))
         for number, recogniser in enumerate(recognisers, 1)
     ]
+
+    def recognise(samples: np.ndarray) -> str:
+        # Whisper finds words in any sound, so the HMM must first hear one too.
+        is_speech = hmm.recognise and hmm.recognise(samples).strip()
+        return " ".join(map(recognisers[0].transcribe, windows(samples))) if is_speech else ""
+
     return replace(
         hmm,
         name="+".join([f"neural-{NEURAL_VERSION}", *(each.fingerprint for each in recognisers), hmm.name]),
-        recognise=lambda samples: " ".join(map(recognisers[0].transcribe, windows(samples))),
+        recognise=recognise,
         more_features=lambda speech, alignment: reduce(or_, (each(speech, alignment) for each in extractors)),
         wide=True,
     )
