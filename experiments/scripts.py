@@ -8,6 +8,7 @@ RESULTS = Path(__file__).parents[1] / "results"
 SCRIPTS = {
     "calibration": {"calibration.csv": "False positives and coverage of the tests and intervals; simulated"},
     "boundaries": {"boundaries.csv": "Our phone boundaries against pocketsphinx's"},
+    "left_context": {"left_context.csv": "Competitors with the left-hand phone kept, or pooled over it"},
     "robustness": {"robustness.csv": "How far features move with format, level, padding and a wrong text"},
     "speech_accuracy": {"speech_accuracy.csv": "Agreement with the experts, by acoustic model"},
     "phone_head": {"phone_heads.csv": "Frame accuracy of the neural back end's phone head"},
