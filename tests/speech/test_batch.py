@@ -57,7 +57,7 @@ def test_a_broken_file_is_a_row_with_its_cause(run, folder):
     status, said = run()
     assert status == 0
     assert "Measured 1 of 3 recordings; 2 failed." in said
-    assert said.index("0.wav is damaged") < said.index("Measuring")
+    assert said.index("0.wav is in a format that cannot be read") < said.index("Measuring")
     utterances, words = read("out/utterances.csv"), read("out/words.csv")
     assert [cause[:9] for cause in utterances["status"]] == ["0.wav is ", "ok", "No speech"]
     assert (words["f_hmmLike_average"] != "").tolist() == [False] * 5 + [True] * 2 + [False] * 4
@@ -224,3 +224,10 @@ def test_the_whole_corpus_is_listed_and_its_poorest_speakers_are_scored(command,
     hard = extract(manifest[manifest["id"].isin(trial["id"][trial["f_loglik_mean"].isna()])]).utterances
     assert hard["status"].tolist() == ["ok"] * 4
     assert (hard["f_gop_average"] < -2).all()
+
+
+def test_an_empty_file_is_not_sent_to_be_converted(run, folder):
+    (folder / "0.wav").write_bytes(b"")
+    said = run()[1]
+    assert "0.wav is an empty file" in said
+    assert "ffmpeg" not in said
