@@ -12,7 +12,7 @@ from scoremodels.data.columns import Columns
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.formats.typed import frame_cells
 from scoremodels.data.reader import read_table
-from scoremodels.data.rows import Log, folded, read_ids, read_keys, read_split, where
+from scoremodels.data.rows import Log, folded, read_ids, read_split, where
 from scoremodels.data.scores import ScoreReader
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
@@ -59,7 +59,7 @@ def judgements_from_frame(pairs: Any, X: Any) -> Judgements:
 def _judgements(
     table: Table, features: NDArray[np.float64], ids: NDArray[np.object_], known: set[str]
 ) -> Judgements:
-    a, b, winner = (read_keys(table, name) for name in ("a", "b", "winner"))
+    a, b, winner = (table.text(name).to_numpy(object) for name in ("a", "b", "winner"))
     by_word = folded(table.text("winner")).map(_OUTCOMES).to_numpy(float)
     outcome = np.select([winner == a, winner == b], [1, -1], by_word)
     for name, wrong, cause in (

@@ -135,5 +135,6 @@ def test_rankers_learn_from_pairs_and_a_few_ratings(command, model):
     ) == pytest.approx(raw)
 
     assert "cannot learn from pairs" in command(line.replace(model, "logit"), status=2)
-    pairs.assign(Winner="first").to_csv("pairs.csv", index=False)
-    assert "line 2, column 'winner'" in command(line, status=2)
+    for winner in ("first", ""):
+        pairs.assign(Winner=winner).to_csv("pairs.csv", index=False)
+        assert f"line 2, column 'winner': '{winner}' is not one of" in command(line, status=2)
