@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from experiments import scripts
 from experiments.flags import flags
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import load_backend, read_audio
 
-RESULT = Path(__file__).parents[1] / "results" / "boundaries.csv"
+RESULT = scripts.RESULTS / "boundaries.csv"
 
 
 def boundary_errors(native: Path, every: int) -> pd.DataFrame:

@@ -6,12 +6,12 @@ Two systems are equally good by construction, so every difference found is a fal
 half the variance of a response's quality, and 30% of that of each system's error.
 """
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from experiments import scripts
 from experiments.flags import flags
 from scoremodels.evaluation.agreement import Floats, Moments, moment_terms
 from scoremodels.evaluation.bootstrap import Bootstrap
@@ -19,7 +19,7 @@ from scoremodels.evaluation.fairness import dsm
 from scoremodels.evaluation.significance import wilcoxon
 from scoremodels.evaluation.true_score import Ratings, TrueScore
 
-RESULT = Path(__file__).parents[1] / "results" / "calibration.csv"
+RESULT = scripts.RESULTS / "calibration.csv"
 RESPONSES = 20  # a speaker
 TRIALS = 2000
 POPULATION = 100_000  # speakers, whose figures count as the truth

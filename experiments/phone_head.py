@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from experiments import scripts
 from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.align import Alignment, align
@@ -19,7 +20,7 @@ from scorefeatures.neural.head import HEADS, STEPS, PhoneHead, normalised, save_
 from scorefeatures.training.native import measure_native
 
 MODELS = (DEFAULT_MODEL, "openai/whisper-tiny")
-RESULTS = Path(__file__).parents[1] / "results" / "phone_heads.csv"
+RESULTS = scripts.RESULTS / "phone_heads.csv"
 PER_SPEAKER = 6
 UNKNOWN = -1
 EPOCHS, BATCH = 4, 256

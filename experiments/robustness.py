@@ -10,12 +10,13 @@ import pandas as pd
 import soundfile
 import soxr
 
+from experiments import scripts
 from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.audio import RATE
 from scorefeatures.corpora.speechocean762 import read_speechocean762
 
-RESULT = Path(__file__).parents[1] / "results" / "robustness.csv"
+RESULT = scripts.RESULTS / "robustness.csv"
 RECORDINGS = 60
 
 

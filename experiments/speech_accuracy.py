@@ -3,30 +3,20 @@
 python -m experiments.speech_accuracy --data DATA_FOLDER --work CACHE_FOLDER
 """
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pandas as pd
 
-from experiments.flags import flags
+from experiments import scripts
+from experiments.features import extracted
+from experiments.flags import folders
 from scoremodels import bakeoff
 
-RESULT = Path(__file__).parents[1] / "results" / "speech_accuracy.csv"
+RESULT = scripts.RESULTS / "speech_accuracy.csv"
 TARGETS = [
     ("utterances", "accuracy"),
     ("utterances", "fluency"),
     ("utterances", "prosodic"),
     ("words", "accuracy"),
 ]
-
-
-def make(out: Path, *arguments: object) -> Path:
-    """Run a command, unless an earlier run left its output."""
-    if not (out.is_file() or any(out.glob("*.csv"))):
-        command = Path(sys.executable).with_name("scoremodels")
-        subprocess.run([command, *map(str, arguments), "--out", out], check=True)
-    return out
 
 
 def compare(table: pd.DataFrame, score: str) -> dict[str, object]:
@@ -50,18 +40,12 @@ def compare(table: pd.DataFrame, score: str) -> dict[str, object]:
 
 
 def main() -> None:
-    arguments = flags(__doc__).parse_args()
-    data, work = arguments.data, arguments.work
-    manifest = make(work / "corpus", "corpus", "speechocean762", data / "speechocean762") / "manifest.csv"
-    biphones = make(work / "biphone.json", "train-backend", data / "native" / "manifest.csv")
-    folders = {
-        "sphinx": make(work / "feats", "extract", manifest),
-        "biphone": make(work / "feats-biphone", "extract", manifest, "--backend", biphones),
-    }
+    data, work = folders(__doc__)
+    features = {backend: extracted(data, work, backend) for backend in ("sphinx", "biphone")}
     rows = [
         {"backend": backend, "table": name, "score": score}
         | compare(pd.read_csv(folder / f"{name}.csv", dtype={"speaker": str}), score)
-        for backend, folder in folders.items()
+        for backend, folder in features.items()
         for name, score in TARGETS
     ]
     pd.DataFrame(rows).round(3).to_csv(RESULT, index=False)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from experiments import scripts
 from experiments.flags import flags
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import Backend, load_backend, read_audio
@@ -21,7 +22,7 @@ from scorefeatures.audio import RATE, find_speech
 from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.scores.columns import pronunciation_features
 
-RESULTS = Path(__file__).parents[2] / "results" / "benchmarks"
+RESULTS = scripts.RESULTS / "benchmarks"
 PEER = "pocketsphinx: alignment"
 
 

@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from time import perf_counter, process_time
 from typing import Any
 
 import pandas as pd
 
-RESULTS = Path(__file__).parents[2] / "results" / "benchmarks"
+from experiments import scripts
+
+RESULTS = scripts.RESULTS / "benchmarks"
 
 
 def cpu_seconds(job: Callable[[], Any], rounds: int = 1) -> tuple[float, Any]:

@@ -5,7 +5,6 @@ python -m experiments.benchmarks.neural --data DATA_FOLDER --work CACHE_FOLDER
 
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from time import process_time
 
 import pandas as pd
@@ -13,6 +12,7 @@ import torch
 import transformers
 from threadpoolctl import threadpool_limits
 
+from experiments import scripts
 from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.audio import RATE, find_speech
@@ -21,7 +21,7 @@ from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.neural.backend import DEFAULT_MODEL, load_recogniser
 from scorefeatures.neural.whisper import Whisper
 
-RESULT = Path(__file__).parents[2] / "results" / "benchmarks" / "neural.csv"
+RESULT = scripts.RESULTS / "benchmarks" / "neural.csv"
 RECORDINGS = 20
 PEER = "wav2vec2-base float32 forward pass"
 

@@ -17,9 +17,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from experiments import scripts
 from experiments.flags import flags
 
-RESULT = Path(__file__).parents[2] / "results" / "benchmarks" / "rsmtool.csv"
+RESULT = scripts.RESULTS / "benchmarks" / "rsmtool.csv"
 ROUNDS = 3
 
 

@@ -4,11 +4,11 @@ python -m experiments.speech_graders --data DATA_FOLDER --work CACHE_FOLDER
 """
 
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from experiments import scripts
 from experiments.flags import flags
 from experiments.speech_graders import evaluation
 from experiments.speech_graders.corpus import Part, features
@@ -17,7 +17,7 @@ from experiments.speech_graders.network import Settings
 from scorefeatures import load_backend
 from scoremodels.speech.scoring_grader import GRADERS, shipped_grader
 
-RESULTS = Path(__file__).parents[2] / "results" / "speech_graders"
+RESULTS = scripts.RESULTS / "speech_graders"
 RECIPE = Recipe(tuple(FAMILIES), Settings())
 
 

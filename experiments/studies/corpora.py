@@ -1,15 +1,13 @@
-"""The tables that the studies run on, made with the command line where they are absent."""
+"""The tables that the studies run on."""
 
-import subprocess
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 import scoremodels
+from experiments.features import DEFAULT_BACKEND, extracted
 
-DEFAULT_BACKEND = "sphinx"
 SIMULATED = "simulated"
 
 
@@ -39,7 +37,7 @@ def simulated(responses: int = 49_813, features: int = 80, test_share: float = 0
 
 def speechocean(data: Path, work: Path, unit: str, backend: str = DEFAULT_BACKEND) -> Corpus:
     """Accuracy of `sentences` or `words`; the score is the median of five raters."""
-    path = _extracted(data, work, backend) / {"sentences": "utterances.csv", "words": "words.csv"}[unit]
+    path = extracted(data, work, backend) / {"sentences": "utterances.csv", "words": "words.csv"}[unit]
     table = pd.read_csv(
         path,
         dtype={"id": str, "speaker": str},
@@ -47,21 +45,3 @@ def speechocean(data: Path, work: Path, unit: str, backend: str = DEFAULT_BACKEN
     )
     names = {"accuracy": "score"} | {f"accuracy_r{number}": f"rater{number}" for number in range(1, 6)}
     return Corpus(unit, table.rename(columns=names), "0:10")
-
-
-def _extracted(data: Path, work: Path, backend: str) -> Path:
-    out = work / ("feats" if backend == DEFAULT_BACKEND else f"feats-{backend}")
-    if (out / "words.csv").exists():
-        return out
-    manifest = work / "corpus" / "manifest.csv"
-    if not manifest.exists():
-        _command("corpus", "speechocean762", data / "speechocean762", "--out", manifest.parent)
-    model = backend if backend == DEFAULT_BACKEND else work / f"{backend}.json"
-    if backend != DEFAULT_BACKEND:
-        _command("train-backend", data / "native" / "manifest.csv", "--kind", backend, "--out", model)
-    _command("extract", manifest, "--backend", model, "--out", out)
-    return out
-
-
-def _command(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "scoremodels", *map(str, arguments)], check=True)
