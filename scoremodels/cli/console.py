@@ -17,6 +17,12 @@ def say(*lines: str) -> None:
         typer.echo(line, err=True)
 
 
+def changes(dataset: "Dataset") -> list[str]:
+    """The rows that were left out, and what was done to the rest."""
+    left_out = [f"Left out: {count:,} rows, {cause}." for cause, count in dataset.left_out.items()]
+    return [*left_out, *dataset.notes]
+
+
 def describe(dataset: "Dataset") -> None:
     """What was read, before any time is spent on it."""
     simulated = " simulated" if dataset.simulated else ""
@@ -24,8 +30,7 @@ def describe(dataset: "Dataset") -> None:
         f"{dataset.source}: {len(dataset):,}{simulated} responses; "
         f"{dataset.score_name} on the scale {dataset.scale}.",
         f"{dataset.features.shape[1]:,} features: {listing(dataset.features, 60)}",
-        *(f"Left out: {count:,} rows, {cause}." for cause, count in dataset.left_out.items()),
-        *dataset.notes,
+        *changes(dataset),
         *(f"Warning: {warning}" for warning in dataset.warnings),
     )
 

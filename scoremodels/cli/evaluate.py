@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from scoremodels.cli import options as given
-from scoremodels.cli.console import say
+from scoremodels.cli.console import changes, say
 
 
 def evaluate(
     table: Annotated[Path, typer.Argument(help="Human scores beside the systems' scores.")],
     systems: Annotated[str, typer.Option(metavar="COLS", help="The systems' scores; globs work.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
+    out: given.OutFolder,
     score: given.Score = None,
     id: given.Id = None,
     group: given.Group = None,
@@ -55,7 +55,6 @@ def evaluate(
     result = evaluate_dataset(dataset, settings.build(ReportOptions, metrics=own_metrics))
     result = replace(result, record={"evaluation": settings.to_record(out) | {"systems": names}})
     report = result.save(out)
-    left_out = result.dataset.left_out.items()
-    say(*(f"Left out: {count:,} rows, {cause}." for cause, count in left_out), *result.dataset.notes)
+    say(*changes(result.dataset))
     print_result(result)
     typer.echo(f"Report: {report}")
