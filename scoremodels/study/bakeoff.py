@@ -40,8 +40,8 @@ def bakeoff(
     prompts: Any = None,
     metrics: Named = None,
     detection_threshold: float | str | None = None,
-    min_responses: int = 2,
-    target_qwk: float = 0.70,
+    min_responses: int = ReportOptions.min_responses,
+    target_qwk: float = ReportOptions.target_qwk,
     seed: int = 0,
     tune: bool = True,
     jobs: int | None = 1,
@@ -100,16 +100,9 @@ def run_study(
             "design": vars(design),
             "data_digest": digest,
             "leader": result.leader._asdict(),
-            "ranking": _ranking(result),
+            "ranking": result.tables["leaderboard"][["model", "rule", "selection"]].to_dict("records"),
         }
         result = replace(result, record=record)
         if out:
             result.save(out)
     return result
-
-
-def _ranking(result: Result) -> list[dict[str, str]]:
-    """The systems at the largest size, best first."""
-    largest = result.metrics[result.metrics["size"] == result.leader.size]
-    ranked = largest.sort_values("qwk", ascending=False, kind="stable")
-    return ranked[["model", "rule", "selection"]].to_dict("records")

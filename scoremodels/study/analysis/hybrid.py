@@ -71,19 +71,21 @@ def hybrid_tables(study: Study, leader: System, stand_in: StandIn) -> dict[str, 
 
     kept, replaced = hybrid_terms(human, machine, second)
     curves, plans, n_groups = [], [], study.groups_among(rows)
+    at_random = qwk_draws(QUOTED_BUDGET)
     for policy, priority in priorities.items():
         qwk = hybrid_qwk(human, machine, second, priority, BUDGETS)
         curves.append(pd.DataFrame({"policy": policy, "budget": BUDGETS, "qwk": qwk}))
         reached = BUDGETS[qwk >= study.options.target_qwk]
+        best = np.nan_to_num(qwk, nan=-1).argmax()
         quoted = qwk_draws(chance_chosen(priority, QUOTED_BUDGET))
         plans.append(
             {
                 "policy": policy,
                 "share_needed": reached[0] if len(reached) else np.nan,
                 **study.columns("qwk_at_tenth", quoted, CORRELATION, n_groups),
-                **study.columns("gain_over_random", quoted - qwk_draws(QUOTED_BUDGET), None, n_groups),
-                "best_qwk": qwk[np.nan_to_num(qwk, nan=-1).argmax()],
-                "best_budget": BUDGETS[np.nan_to_num(qwk, nan=-1).argmax()],
+                **study.columns("gain_over_random", quoted - at_random, None, n_groups),
+                "best_qwk": qwk[best],
+                "best_budget": BUDGETS[best],
             }
         )
     cases = []

@@ -24,7 +24,7 @@ def fits_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
             *fit.task,
             fit.status,
             " ".join(fit.warnings),
-            json.dumps(fit.parameters, default=_plain),
+            json.dumps(fit.parameters),
             fit.seconds,
         )
         for fit in outcomes
@@ -108,7 +108,3 @@ def _levels(dataset: Dataset, values: Floats) -> pa.Array:
         codes = dataset.scale.nearest(values).astype(np.int32)
         return pa.DictionaryArray.from_arrays(codes, list(labels), ordered=True)
     return pa.array(values, pa.float64())
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
