@@ -23,13 +23,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def visit(browser):
-    """Open a folder's report, which must fetch nothing and raise no complaint."""
+@pytest.fixture(params=["Liberation Sans", "DejaVu Sans"])
+def visit(browser, request):
+    """Open a folder's report, which must fetch nothing and raise no complaint.
+
+    Liberation Sans has Arial's widths. DejaVu Sans, a seventh wider, is what Linux shows without either.
+    """
     page, events = browser.new_page(viewport=SCREEN), []
-    page.on("request", lambda request: request.url.endswith("report.html") or events.append(request.url))
+    page.on("request", lambda fetch: fetch.url.endswith("report.html") or events.append(fetch.url))
     page.on("console", lambda message: events.append(message.text))
-    yield lambda folder: page.goto((folder / "report.html").as_uri()) and page
+
+    def open_report(folder):
+        page.goto((folder / "report.html").as_uri())
+        page.evaluate("font => document.documentElement.style.fontFamily = font", request.param)
+        return page
+
+    yield open_report
     page.close()
     assert events == []
 
