@@ -89,7 +89,11 @@ SECTIONS = (
         "Human raters",
         "Human raters",
         (
-            Listing("yardstick", "The machine beside a rater"),
+            Listing(
+                "yardstick",
+                "The machine beside a rater",
+                "Exact agreement takes scores as given, so it is near 0 for a system that does not round.",
+            ),
             Listing("degradation", "Degradation", "The machine's figure minus the raters'."),
             Listing(
                 "true_score",

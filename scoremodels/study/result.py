@@ -126,6 +126,7 @@ def analyse(dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOption
         tables |= description.feature_tables(study) | fitting_tables(outcomes)
     tables = {name: table for name, table in tables.items() if len(table)}
     tables["limits"] = limits_table(study, [system.key.name for system in board.featured], tables)
+    findings = summary.findings(study, board, tables, circular=bool(stand_in and stand_in.circular))
 
     return Result(
         metrics=board.metrics,
@@ -134,7 +135,7 @@ def analyse(dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOption
         hybrid=tables.pop("hybrid", pd.DataFrame(columns=hybrid.COLUMNS)),
         tables=tables,
         leader=board.leader.key,
-        findings=summary.findings(study, board, tables, circular=bool(stand_in and stand_in.circular)),
+        findings=findings,
         warnings=summary.cautions(study, board),
         levels=list(study.scale.names),
         notes=notes,

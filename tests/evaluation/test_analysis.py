@@ -205,3 +205,16 @@ def test_a_users_metric_is_a_column_and_its_failure_a_warning():
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
         evaluate(HUMAN, rating(2), **options)
+
+
+def test_the_summary_says_when_no_system_can_be_told_from_the_leader():
+    result = analysed([outcome(f"copy{n}", rating(3)) for n in range(8)])
+    assert "None of the 7 other systems can be told from it." in result.summary()
+
+
+@pytest.mark.parametrize(("shift", "worse_than_the_mean"), [(0, False), (3, True)])
+def test_the_summary_explains_a_negative_prmse_and_where_hybrid_scoring_starts(shift, worse_than_the_mean):
+    machine = rating(3, shift=shift)
+    summary = evaluate(HUMAN, machine, raters=pd.DataFrame({"first": HUMAN, "second": rating(4)})).summary()
+    assert ("giving everyone the mean" in summary) == worse_than_the_mean
+    assert f"takes QWK from {quadratic_weighted_kappa(HUMAN, machine):.3f} to" in summary

@@ -118,6 +118,8 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
         return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
     close, leader = set(rivals["model"][tied]), ranked["model"].iloc[0]
     others = [model for model in dict.fromkeys(rivals["model"]) if model != leader]
+    if tied.all():
+        return f"None of the {len(rivals)} other systems can be told from it."
     text = f"{tied.sum()} of the {len(rivals)} other systems cannot be told from it"
     if matching := [model for model in others if model in close]:
         text += (
@@ -166,7 +168,13 @@ def _yardstick(study: Study, name: str, tables: Tables) -> str:
         f"{_number(machine['qwk'])}: the machine {standing}."
     )
     if "true_score" in tables:
-        text += f" Its PRMSE is {_with_interval(tables['true_score'].iloc[0], 'prmse')}."
+        true_score = tables["true_score"].iloc[0]
+        text += (
+            " Its PRMSE, the share of the true score's variance that it predicts, "
+            f"is {_with_interval(true_score, 'prmse')}."
+        )
+        if true_score["prmse"] < 0:
+            text += " Below 0, its squared error exceeds that of giving everyone the mean."
     return text
 
 
@@ -258,7 +266,11 @@ def _hybrid(study: Study, tables: Tables, circular: bool) -> str:
     )
     chosen = "predicted" if "predicted" in plan.index else "random"
     row, random = plan.loc[chosen], plan.loc["random"]
-    text = f"Sending 10% of responses to a human gives QWK {_number(random['qwk_at_tenth'])} at random"
+    alone = tables["hybrid"].query("budget == 0")["qwk"].iloc[0]
+    text = (
+        f"Sending 10% of responses to a human takes QWK from {_number(alone)} "
+        f"to {_number(random['qwk_at_tenth'])} at random"
+    )
     if chosen == "predicted":
         text += f" and {_number(row['qwk_at_tenth'])} by predicted gain"
         text += ", which is no better here" * bool(row["qwk_at_tenth"] <= random["qwk_at_tenth"])
