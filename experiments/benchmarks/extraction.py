@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from experiments import scripts
+from experiments.benchmarks.measure import RESULTS
 from experiments.flags import flags
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import Backend, load_backend, read_audio
@@ -22,7 +22,6 @@ from scorefeatures.audio import RATE, find_speech
 from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.scores.columns import pronunciation_features
 
-RESULTS = scripts.RESULTS / "benchmarks"
 PEER = "pocketsphinx: alignment"
 
 

@@ -12,7 +12,7 @@ import torch
 import transformers
 from threadpoolctl import threadpool_limits
 
-from experiments import scripts
+from experiments.benchmarks.measure import RESULTS
 from experiments.flags import flags
 from scorefeatures import load_backend, read_audio
 from scorefeatures.audio import RATE, find_speech
@@ -21,7 +21,7 @@ from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.neural.backend import DEFAULT_MODEL, load_recogniser
 from scorefeatures.neural.whisper import Whisper
 
-RESULT = scripts.RESULTS / "benchmarks" / "neural.csv"
+RESULT = RESULTS / "neural.csv"
 RECORDINGS = 20
 PEER = "wav2vec2-base float32 forward pass"
 

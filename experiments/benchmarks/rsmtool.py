@@ -17,10 +17,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments import scripts
+from experiments.benchmarks.measure import RESULTS
 from experiments.flags import flags
 
-RESULT = scripts.RESULTS / "benchmarks" / "rsmtool.csv"
+RESULT = RESULTS / "rsmtool.csv"
 ROUNDS = 3
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from experiments import scripts
+from experiments.benchmarks.measure import RESULTS
 from experiments.flags import flags
 from scoremodels.data.columns import Columns
 from scoremodels.data.limits import MAX_ROWS
@@ -22,7 +22,7 @@ from scoremodels.data.reader import read_chunks
 from scoremodels.data.simulate import simulate
 from scoremodels.errors import InputError
 
-RESULT = scripts.RESULTS / "benchmarks" / "tables.csv"
+RESULT = RESULTS / "tables.csv"
 SHAPES = [(100_000, 20), (1_000_000, 20), (2_000, 500), (2_000, 5_000)]
 COLUMNS = Columns(score="score", id="id", group="speaker", raters=("rater?",), subgroups=("gender",))
 
