@@ -127,12 +127,14 @@ def analyse(dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOption
     tables = {name: table for name, table in tables.items() if len(table)}
     tables["limits"] = limits_table(study, [system.key.name for system in board.featured], tables)
     findings = summary.findings(study, board, tables, circular=bool(stand_in and stand_in.circular))
+    # Only now, since the findings quote these curves.
+    hybrid_curves = tables.pop("hybrid", pd.DataFrame(columns=hybrid.COLUMNS))
 
     return Result(
         metrics=board.metrics,
         comparisons=comparisons,
         fits=fits_table(outcomes),
-        hybrid=tables.pop("hybrid", pd.DataFrame(columns=hybrid.COLUMNS)),
+        hybrid=hybrid_curves,
         tables=tables,
         leader=board.leader.key,
         findings=findings,

@@ -116,10 +116,10 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
     if len(rivals) < 7 or study.is_evaluation:
         behind = f" Really behind it: {joined(rivals['system'][~tied].tolist())}." if not tied.all() else ""
         return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
-    close, leader = set(rivals["model"][tied]), ranked["model"].iloc[0]
-    others = [model for model in dict.fromkeys(rivals["model"]) if model != leader]
     if tied.all():
         return f"None of the {len(rivals)} other systems can be told from it."
+    close, leader = set(rivals["model"][tied]), ranked["model"].iloc[0]
+    others = [model for model in dict.fromkeys(rivals["model"]) if model != leader]
     text = f"{tied.sum()} of the {len(rivals)} other systems cannot be told from it"
     if matching := [model for model in others if model in close]:
         text += (
