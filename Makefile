@@ -36,5 +36,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile $(TORCH) -e ".[neural,dask,dev]"
+	$(BIN)/pip install -q --no-compile $(TORCH) -e ".[neural,dask,serve,dev]"
 	touch $@

@@ -1,12 +1,38 @@
 """The one exception for bad input, and the wording its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from textwrap import shorten
+
+# The options whose Python keyword is not their name. Declaring an option enters it here.
+KEYWORDS: dict[str, str] = {}
 
 
 class InputError(ValueError):
     """Input that the user can mend. The message names the place, the cause and the remedy."""
+
+
+def _as_keyword(name: str, value: object) -> str:
+    keyword = KEYWORDS.get(name, name)
+    return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+
+
+_spelling: list[Callable[[str, object], str]] = [_as_keyword]
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as its user types it: a keyword in Python, and a flag while a command runs."""
+    return _spelling[-1](name, value)
+
+
+@contextmanager
+def options_spelt(spell: Callable[[str, object], str]) -> Iterator[None]:
+    _spelling.append(spell)
+    try:
+        yield
+    finally:
+        _spelling.pop()
 
 
 def counted(count: int, noun: str) -> str:

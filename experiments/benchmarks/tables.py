@@ -15,12 +15,12 @@ from pyarrow import csv
 
 from experiments.benchmarks.measure import RESULTS
 from experiments.flags import flags
-from scoremodels.data.columns import Columns
 from scoremodels.data.limits import MAX_ROWS
 from scoremodels.data.load import load_dataset
 from scoremodels.data.reader import read_chunks
 from scoremodels.data.simulate import simulate
 from scoremodels.errors import InputError
+from scoremodels.options import Columns
 
 RESULT = RESULTS / "tables.csv"
 SHAPES = [(100_000, 20), (1_000_000, 20), (2_000, 500), (2_000, 5_000)]

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from scoremodels.cli import audio, bakeoff, evaluate, graders, score
-from scoremodels.errors import InputError
+from scoremodels.cli.options import as_flag
+from scoremodels.errors import InputError, options_spelt
 
 app = typer.Typer(
     help="Choose, defend and deploy a scoring model for a language test.",
@@ -56,7 +57,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # the libraries' imports make a million objects, none of them garbage
     atexit.register(gc.freeze)  # spares a last collection of them all
     try:
-        app()
+        with options_spelt(as_flag):
+            app()
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

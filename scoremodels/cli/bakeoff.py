@@ -100,12 +100,10 @@ def bakeoff(
 
 def _run(flags: dict[str, Any]) -> None:
     from scoremodels.data.load import load_dataset
+    from scoremodels.fitting.lineup import metrics_of
+    from scoremodels.options import Design, Execution, ReportOptions
     from scoremodels.report.terminal import print_result
-    from scoremodels.study.analysis.options import ReportOptions
     from scoremodels.study.bakeoff import run_study
-    from scoremodels.study.lineup import metrics_of
-    from scoremodels.study.plan import Design
-    from scoremodels.study.run import Execution
     from scoremodels.study.settings import Settings
 
     settings = Settings.from_command(flags)

@@ -40,14 +40,14 @@ def evaluate(
     from dataclasses import replace
 
     from scoremodels.data.load import load_scores
+    from scoremodels.options import ReportOptions
     from scoremodels.report.terminal import print_result
-    from scoremodels.study.analysis.options import ReportOptions
     from scoremodels.study.evaluate import evaluate_dataset
     from scoremodels.study.settings import Settings
 
     settings, own_metrics = Settings.of(flags), {}
     if metrics:
-        from scoremodels.study.lineup import metrics_of  # brings in scikit-learn
+        from scoremodels.fitting.lineup import metrics_of  # brings in scikit-learn
 
         own_metrics = metrics_of(settings.get("metrics"))
     names = [name.strip() for name in systems.split(",") if name.strip()]

@@ -88,8 +88,8 @@ def predict(
     sheet: given.Sheet = None,
 ) -> None:
     """Score new responses with a saved grader."""
+    from scoremodels.deploy.batch import NewResponses, write_scores
     from scoremodels.store import load
-    from scoremodels.store.batch import NewResponses, write_scores
 
     _spare(out, grader, table, is_table=True)
     saved = load(grader)
@@ -117,9 +117,9 @@ def merge(
     sheet: given.Sheet = None,
 ) -> None:
     """Merge human reviews with the machine's scores, in a table that can feed the next fit."""
+    from scoremodels.deploy.batch import NewResponses
+    from scoremodels.deploy.reviews import read_reviews, write_merged
     from scoremodels.store import load
-    from scoremodels.store.batch import NewResponses
-    from scoremodels.store.reviews import read_reviews, write_merged
 
     _spare(out, grader, table, reviews, is_table=True)
     saved = load(grader)

@@ -1,9 +1,16 @@
 """The options that several commands share. One that is not given is None, so a study file can supply it."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+
+def as_flag(name: str, value: object = None) -> str:
+    """An option as it is typed on the command line. A switch is named with the value True."""
+    flag = "--" + name.replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from scoremodels.data.assemble import for_evaluation, for_fitting
-from scoremodels.data.columns import Columns
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.formats.typed import frame_cells
 from scoremodels.data.limits import check_size
 from scoremodels.data.scale import Scale
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError, listing
+from scoremodels.options import Columns
 
 # The name of a column that comes without one; several are numbered.
 _NAMES = {

@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.data.checks import check_features
-from scoremodels.data.columns import Columns
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.resolve import contributors, find_method, resolve
 from scoremodels.data.responses import Responses, read_responses
@@ -26,6 +25,7 @@ from scoremodels.data.scores import (
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError, counted, listing
+from scoremodels.options import Columns
 
 
 def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None = None) -> Dataset:
@@ -135,6 +135,9 @@ def _dataset(
     def text(name: str) -> pd.Series:
         return pd.concat([table.text(name) for table in responses.tables], ignore_index=True)
 
+    def numbers(name: str) -> NDArray[np.float64]:
+        return np.concatenate([table.numbers(name) for table in responses.tables])
+
     subgroups = {name: categories(text(name), log) for name in first.match(columns.subgroups)}
     return Dataset(
         features=features,
@@ -148,6 +151,8 @@ def _dataset(
         reference_method=method,
         subgroups=pd.DataFrame(subgroups) if subgroups else None,
         prompts=categories(text(columns.prompt), log) if columns.prompt else None,
+        rated_by=categories(text(columns.rated_by), log) if columns.rated_by else None,
+        length=numbers(columns.length) if columns.length else None,
         score_name=responses.score_name,
         id_name=first.find(columns.id) if columns.id else None,
         group_name=first.find(columns.group) if columns.group else None,

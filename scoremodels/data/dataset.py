@@ -24,6 +24,9 @@ class Dataset:
     reference_method: str | None = None  # how it is built from them, stated or found: "first", "median"...
     subgroups: pd.DataFrame | None = None  # text
     prompts: NDArray[np.object_] | None = None  # text
+    rated_by: NDArray[np.object_] | None = None  # text: who gave each response's score
+    length: NDArray[np.float64] | None = None
+    weights: NDArray[np.float64] | None = None  # how much each response counts in a fit
     score_name: str = "score"
     id_name: str | None = None
     group_name: str | None = None

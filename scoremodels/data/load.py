@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from scoremodels.data.assemble import for_evaluation, for_fitting
-from scoremodels.data.columns import Columns
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.reader import read_table
 from scoremodels.data.table import Table
+from scoremodels.options import Columns
 
 
 def load_dataset(path: Path | str, columns: Columns) -> Dataset:

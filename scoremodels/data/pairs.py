@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.formats.typed import frame_cells
 from scoremodels.data.reader import read_table
@@ -16,6 +15,7 @@ from scoremodels.data.rows import Log, folded, read_ids, read_split, where
 from scoremodels.data.scores import ScoreReader
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
+from scoremodels.options import Columns
 
 _OUTCOMES = {"a": 1, "b": -1, "tie": 0}
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.limits import MAX_RATINGS, check_size
 from scoremodels.data.resolve import METHODS
 from scoremodels.data.rows import Log, read_keys
@@ -16,6 +15,7 @@ from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ALL_CEFR, ScoreReader
 from scoremodels.data.table import Table, fold, is_unnamed
 from scoremodels.errors import InputError, counted, listing, suggestion
+from scoremodels.options import Columns
 
 _RATER = r"(rater|judge|annotator|examiner|marker)([ _]?(id|name))?"
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.ratings import Ratings, read_ratings
 from scoremodels.data.resolve import METHODS
 from scoremodels.data.rows import Log, read_groups, read_ids, read_split, where
@@ -16,6 +15,7 @@ from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ScoreReader
 from scoremodels.data.table import Table, fold
 from scoremodels.errors import InputError, listing, suggestion
+from scoremodels.options import Columns
 
 _TOTALS = r"(grand )?(totals?|sum|mean|average):?"
 

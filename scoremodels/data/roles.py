@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.rows import Log
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table, fold, is_unnamed
 from scoremodels.errors import InputError, listing
+from scoremodels.options import Columns
 
 BACKEND = "backend"
 # What `merge` adds to a table that then feeds the next fit. As features they would give the score away.
@@ -15,7 +15,7 @@ _MERGED = {"machine_raw", "machine_score", "final_score"}
 
 def choose_features(table: Table, columns: Columns, raters: list[str], log: Log) -> list[str]:
     """Those named, else the `f_*` columns, else the numeric columns; never one that has another role."""
-    single = [columns.id, columns.group, columns.split, columns.prompt]
+    single = [columns.id, columns.group, columns.split, columns.prompt, columns.rated_by, columns.weights]
     scores = [table.find(name) for name in [columns.score, *raters] if name and name in table]
     taken = {*scores, *(table.find(name) for name in single if name), *table.match(columns.subgroups)}
     ignored = set(table.match(columns.ignore))

@@ -2,20 +2,20 @@
 
 import pandas as pd
 
+from scoremodels.analysis.analyse import Analysis
+from scoremodels.analysis.systems import with_selection
 from scoremodels.report.cells import Cell, Sheet, decimal, interval, sheet_of
-from scoremodels.study.analysis.systems import with_selection
-from scoremodels.study.result import Result
 
 _ABSENT = Cell("·")
 
 
-def best_rules(result: Result) -> pd.DataFrame:
+def best_rules(result: Analysis) -> pd.DataFrame:
     """The leaderboard's row for each model and selection under its best rule, best first."""
     best = result.tables["leaderboard"].drop_duplicates(["model", "selection"])
     return best.assign(scorer=list(map(with_selection, best["model"], best["selection"])))
 
 
-def curve_of(result: Result, model: str, rule: str, selection: str) -> pd.DataFrame:
+def curve_of(result: Analysis, model: str, rule: str, selection: str) -> pd.DataFrame:
     """One system's rows of the metrics, by size."""
     metrics = result.metrics
     return metrics[
@@ -23,11 +23,11 @@ def curve_of(result: Result, model: str, rule: str, selection: str) -> pd.DataFr
     ]
 
 
-def has_several_rules(result: Result) -> bool:
+def has_several_rules(result: Analysis) -> bool:
     return result.tables["leaderboard"]["rule"].nunique() > 1
 
 
-def model_by_rule(result: Result, with_intervals: bool = True) -> Sheet:
+def model_by_rule(result: Analysis, with_intervals: bool = True) -> Sheet:
     """QWK at the largest size, each cell marked with its standing."""
     rules = result.metrics["rule"].unique().tolist()
     cells = {
@@ -44,7 +44,7 @@ def model_by_rule(result: Result, with_intervals: bool = True) -> Sheet:
     return _sheet(["Model", *rules, *(["Interval of best", "Raw r"] if with_intervals else [])], rows)
 
 
-def system_by_size(result: Result) -> Sheet:
+def system_by_size(result: Analysis) -> Sheet:
     """The learning curves in numbers, each model under its best rule."""
     sizes = sorted(result.metrics["size"].unique())
     plateaus = sheet_of(result.tables["plateaus"], ["system", "levels_off_at"], most=len(result.metrics))

@@ -4,19 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import indent
 
+from scoremodels.analysis.analyse import Analysis
+from scoremodels.analysis.predictions import write_predictions
 from scoremodels.files import write_csv
 from scoremodels.report import crossed, overview
 from scoremodels.report.cells import Sheet, sheet_of
 from scoremodels.report.figures import drawings
 from scoremodels.report.markup import latex_table, markdown_table, markdown_text
 from scoremodels.report.page import page_html
-from scoremodels.study.analysis.predictions import write_predictions
-from scoremodels.study.result import Result
 
 _BUDGETS_SHOWN = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
-def write_result(result: Result, folder: Path) -> None:
+def write_result(result: Analysis, folder: Path) -> None:
     # Arrow works outside Python's lock, so millions of predictions are written while the rest is drawn.
     with ThreadPoolExecutor(1) as beside:
         written = beside.submit(
@@ -26,7 +26,7 @@ def write_result(result: Result, folder: Path) -> None:
         written.result()
 
 
-def _write_summaries(result: Result, folder: Path) -> None:
+def _write_summaries(result: Analysis, folder: Path) -> None:
     for name in ("metrics", "comparisons", "fits"):
         write_csv(getattr(result, name), folder / f"{name}.csv")
     if len(result.hybrid):
@@ -40,7 +40,7 @@ def _write_summaries(result: Result, folder: Path) -> None:
     (folder / "report.html").write_text(page_html(result, figures), "utf-8")
 
 
-def summary_markdown(result: Result) -> str:
+def summary_markdown(result: Analysis) -> str:
     blocks = [f"# {markdown_text(overview.title(result))}"]
     blocks += [f"**{overview.SIMULATED}**"] if result.dataset.simulated else []
     blocks += [markdown_text(result.options.design)] if result.options.design else []
@@ -59,7 +59,7 @@ def summary_markdown(result: Result) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _write_tables(result: Result, folder: Path) -> None:
+def _write_tables(result: Analysis, folder: Path) -> None:
     folder.mkdir()
     for name, table in result.tables.items():
         write_csv(table, folder / f"{name}.csv")
@@ -68,7 +68,7 @@ def _write_tables(result: Result, folder: Path) -> None:
         (folder / f"{name}.tex").write_text(latex_table(sheet), "utf-8")
 
 
-def _sheets(result: Result) -> dict[str, Sheet]:
+def _sheets(result: Analysis) -> dict[str, Sheet]:
     """The tables as people read them. Points to plot are left to the CSV files."""
     tables = result.tables | {
         "metrics": result.metrics,

@@ -1,19 +1,19 @@
 """The few lines and tables that the terminal, summary.md and the page all start with."""
 
+from scoremodels.analysis.analyse import Analysis
 from scoremodels.report import crossed
 from scoremodels.report.cells import Sheet, sheet_of
-from scoremodels.study.result import Result
 
 SIMULATED = "These data are simulated."
 
 
-def title(result: Result) -> str:
+def title(result: Analysis) -> str:
     kind = "Evaluation" if result.is_evaluation else "Bake-off"
     source = "" if result.dataset.source == "arrays" else f" in {result.dataset.source}"
     return f"{kind}: {result.dataset.score_name}{source}"
 
 
-def ranking(result: Result) -> tuple[str, Sheet]:
+def ranking(result: Analysis) -> tuple[str, Sheet]:
     """A heading and a row per system; with several rules, per model under its best."""
     board = result.tables["leaderboard"]
     if result.is_evaluation:
@@ -26,7 +26,7 @@ def ranking(result: Result) -> tuple[str, Sheet]:
     return f"Agreement with the human score, {rows}", sheet_of(board, columns)
 
 
-def agreement_columns(result: Result) -> list[str]:
+def agreement_columns(result: Analysis) -> list[str]:
     """The metrics worth a reader's room. Exact agreement says nothing of scores between levels."""
     exact = ["exact!", "adjacent!"]
     if "leaderboard_rounded" in result.notes:
@@ -34,7 +34,7 @@ def agreement_columns(result: Result) -> list[str]:
     return ["qwk", "pearson", *exact, "kappa", "mae!", "rmse", "r2", "smd!", *result.options.metrics]
 
 
-def tables(result: Result) -> list[tuple[str, Sheet]]:
+def tables(result: Analysis) -> list[tuple[str, Sheet]]:
     found = [ranking(result)]
     if crossed.has_several_rules(result):
         found.append(("QWK by model and rule", crossed.model_by_rule(result, with_intervals=False)))

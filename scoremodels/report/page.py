@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from scoremodels.analysis.analyse import Analysis
+from scoremodels.analysis.limits import WORST_FIRST
 from scoremodels.report import crossed, overview
 from scoremodels.report.cells import Sheet, sheet_of
 from scoremodels.report.contents import LEADERBOARD, LEARNING_CURVES, SECTIONS, Listing, Picture, Section
-from scoremodels.study.analysis.limits import WORST_FIRST
-from scoremodels.study.record import versions
-from scoremodels.study.result import Result
+from scoremodels.store.record import versions
 
 # Rows in view. The rest of a longer table is folded away.
 _IN_VIEW = 12
@@ -30,7 +30,7 @@ class Shown(NamedTuple):
     folded: list[tuple[str, Sheet]]
 
 
-def page_html(result: Result, figures: Mapping[str, str]) -> str:
+def page_html(result: Analysis, figures: Mapping[str, str]) -> str:
     first = LEARNING_CURVES if LEARNING_CURVES.name in figures else LEADERBOARD
     findings = dict(result.findings)
     drawn = {name: b64encode(svg.encode()).decode() for name, svg in figures.items()}
@@ -47,12 +47,12 @@ def page_html(result: Result, figures: Mapping[str, str]) -> str:
     )
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: Analysis) -> str:
     """The leaderboard and the findings, without styles that would leak into a notebook."""
     return _render("notebook.html", result)
 
 
-def _leaders_limits(result: Result) -> Sheet:
+def _leaders_limits(result: Analysis) -> Sheet:
     """Of the subgroups, only the one with the worst verdict, and among those the furthest from zero."""
     own = result.tables["limits"][result.tables["limits"]["system"] == result.leader.name]
     parts = own[own["subgroup"] != ""].sort_values("value", key=abs, ascending=False, kind="stable")
@@ -61,7 +61,7 @@ def _leaders_limits(result: Result) -> Sheet:
     return sheet_of(shown, ["limit", "value!", "verdict"])
 
 
-def _render(template: str, result: Result, **values: Any) -> str:
+def _render(template: str, result: Analysis, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("scoremodels.report"),
         autoescape=True,
@@ -84,7 +84,7 @@ def _render(template: str, result: Result, **values: Any) -> str:
     return environment.get_template(template).render(result=result, **shared, **values)
 
 
-def _blocks(result: Result, section: Section, figures: set[str]) -> list[list[Picture] | Shown]:
+def _blocks(result: Analysis, section: Section, figures: set[str]) -> list[list[Picture] | Shown]:
     """The parts that have data. Neighbouring pictures share a row."""
     blocks: list[list[Picture] | Shown] = []
     for _, parts in groupby(section.parts, type):
@@ -95,7 +95,7 @@ def _blocks(result: Result, section: Section, figures: set[str]) -> list[list[Pi
     return blocks
 
 
-def _shown(result: Result, listing: Listing) -> Shown | None:
+def _shown(result: Analysis, listing: Listing) -> Shown | None:
     table = result.tables.get("leaderboard" if listing.name == "differences" else listing.name)
     if table is None or (listing.name == "differences" and len(table) == 1):
         return None
@@ -128,7 +128,7 @@ def _filled(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=odds.columns) if odds.isna().all(axis=None) else table
 
 
-def _sheet(result: Result, listing: Listing, table: pd.DataFrame) -> Sheet:
+def _sheet(result: Analysis, listing: Listing, table: pd.DataFrame) -> Sheet:
     match listing.name:
         case "limits":
             return crossed.system_by_limit(table)

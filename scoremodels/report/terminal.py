@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from scoremodels.analysis.analyse import Analysis
 from scoremodels.report import overview
 from scoremodels.report.cells import Cell, Sheet
-from scoremodels.study.result import Result
 
 _STYLES = {"leader": "bold cyan", "tied": "cyan"}
 # Signs carry the standing where there is no colour.
@@ -19,7 +19,7 @@ _PLAIN = str.maketrans({"≥": ">=", "≤": "<=", "·": "-"})
 _WIDEST_TEXT = 110
 
 
-def print_result(result: Result, console: Console | None = None) -> None:
+def print_result(result: Analysis, console: Console | None = None) -> None:
     """Print the leaderboard, the findings and the warnings."""
     console = console or Console(highlight=False)
 

@@ -17,8 +17,8 @@ from scorefeatures.extract import Batch
 from scorefeatures.textgrid import textgrids
 from scoremodels.errors import InputError, suggestion
 from scoremodels.files import locked_folder, refuse_clash, staged_folder, write_csv
+from scoremodels.fitting.workers import worker_pool
 from scoremodels.speech.manifest import LEXICON, WORD_RATINGS, Manifest, input_errors
-from scoremodels.study.workers import worker_pool
 
 CORPORA = {"speechocean762": read_speechocean762}
 _CACHE = ".measured.sqlite"

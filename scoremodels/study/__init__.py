@@ -1,1 +1,1 @@
-"""Plan the samples, run the fits, and hold the results as tables."""
+"""The workflows that users call: each joins the fits, the analysis and the report."""

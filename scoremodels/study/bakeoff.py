@@ -6,18 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from scoremodels.analysis.analyse import analyse, check_options
 from scoremodels.data.arrays import from_arrays
 from scoremodels.data.checks import leakage_warnings
 from scoremodels.data.dataset import Dataset
 from scoremodels.errors import InputError
 from scoremodels.files import locked_folder
-from scoremodels.study.analysis.options import ReportOptions
-from scoremodels.study.cache import FitCache
-from scoremodels.study.lineup import Lineup, Named, metrics_of
-from scoremodels.study.plan import Design, make_plan
-from scoremodels.study.result import Result, analyse
-from scoremodels.study.rows import Rows
-from scoremodels.study.run import Execution, run_plan
+from scoremodels.fitting.cache import FitCache
+from scoremodels.fitting.lineup import Lineup, Named, metrics_of
+from scoremodels.fitting.plan import make_plan
+from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.run import run_plan
+from scoremodels.options import Design, Execution, ReportOptions
+from scoremodels.study.result import Result
 
 
 def bakeoff(
@@ -79,7 +80,7 @@ def run_study(
 ) -> Result:
     """Nothing is fitted or written until all the input has passed its checks."""
     plan = make_plan(dataset, design, len(lineup.models) * len(lineup.selections))
-    options.check(dataset.scale)
+    check_options(options, dataset.scale)
     rows = Rows.of(dataset)
     digest = rows.digest()
     leaks = leakage_warnings(dataset, *plan.splits[0])
@@ -102,7 +103,7 @@ def run_study(
             "leader": result.leader._asdict(),
             "ranking": result.tables["leaderboard"][["model", "rule", "selection"]].to_dict("records"),
         }
-        result = replace(result, record=record)
+        result = Result.of(result, record=record)
         if out:
             result.save(out)
     return result

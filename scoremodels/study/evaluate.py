@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.analysis.analyse import analyse
+from scoremodels.analysis.systems import GIVEN
 from scoremodels.data.arrays import scores_from_arrays
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, listing
-from scoremodels.study.analysis.options import ReportOptions
-from scoremodels.study.analysis.systems import GIVEN
-from scoremodels.study.outcome import Outcome, Task
-from scoremodels.study.result import Result, analyse
+from scoremodels.options import ReportOptions
+from scoremodels.outcome import Outcome, Task
+from scoremodels.study.result import Result
 
 # Every pair of systems is tested, so the work grows with the square of their number.
 MAX_SYSTEMS = 200
@@ -79,8 +80,8 @@ def evaluate_dataset(dataset: Dataset, options: ReportOptions) -> Result:
             )
         outcomes.append(Outcome(Task(str(name), "all", 0, 0, 0), rows, scores, {GIVEN: scores}))
     design = options.design or "Scores made elsewhere, taken as given."
-    return analyse(
-        dataset, outcomes, replace(options, design=design, warnings=(*options.warnings, *warnings))
+    return Result.of(
+        analyse(dataset, outcomes, replace(options, design=design, warnings=(*options.warnings, *warnings)))
     )
 
 

@@ -14,16 +14,17 @@ from scoremodels.data.arrays import from_arrays
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.pairs import Judgements, judgements_from_frame
 from scoremodels.errors import InputError, cause_of
+from scoremodels.fitting.lineup import Lineup
+from scoremodels.fitting.pairs import train_on_pairs
+from scoremodels.fitting.plan import FEWEST_TRAINING_ROWS, training_rows
+from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.training import Trained, fit_rule, levels_by, quiet_single_thread, train
+from scoremodels.options import Design
 from scoremodels.routing import fit_gain
 from scoremodels.rules.mode import Mode
 from scoremodels.store.export import cannot_save, forms_of
+from scoremodels.store.record import versions
 from scoremodels.store.saved import SavedGrader
-from scoremodels.study.lineup import Lineup
-from scoremodels.study.pairs import train_on_pairs
-from scoremodels.study.plan import FEWEST_TRAINING_ROWS, Design, training_rows
-from scoremodels.study.record import versions
-from scoremodels.study.rows import Rows
-from scoremodels.study.training import Trained, fit_rule, levels_by, quiet_single_thread, train
 
 DEFAULT_MODEL, DEFAULT_RULE = "logit", "rescale"  # see docs/choosing.md
 # A feature is far out when it passes the training range by this many SDs.

@@ -9,11 +9,11 @@ from scoremodels.data.pairs import Judgements, load_judgements
 from scoremodels.data.reader import read_chunks
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
-from scoremodels.study import record
+from scoremodels.fitting.lineup import Lineup
+from scoremodels.fitting.rows import Rows
+from scoremodels.options import Design
+from scoremodels.store import record
 from scoremodels.study.final import DEFAULT_MODEL, DEFAULT_RULE
-from scoremodels.study.lineup import Lineup
-from scoremodels.study.plan import Design
-from scoremodels.study.rows import Rows
 from scoremodels.study.settings import Settings
 
 _CHOICES = {"models": "model", "rules": "rule", "select": "selection"}

@@ -7,13 +7,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.formats.text import open_text
 from scoremodels.errors import InputError, suggestion
-from scoremodels.study import record
+from scoremodels.options import Columns
+from scoremodels.store import record
 
 if TYPE_CHECKING:
-    from scoremodels.study.lineup import Lineup
+    from scoremodels.fitting.lineup import Lineup
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class Settings:
 
     def lineup(self, model: str | None = None, rule: str | None = None) -> "Lineup":
         """`model` and `rule` stand in where none is named."""
-        from scoremodels.study.lineup import Lineup
+        from scoremodels.fitting.lineup import Lineup
 
         models, rules = self.get("models", model), self.get("rules", rule)
         return Lineup.of(models, rules, self.get("select"), tune=not self.get("no_tune"))

@@ -4,10 +4,10 @@ import pytest
 from scipy.sparse import csr_array
 
 from scoremodels.data.arrays import from_arrays, scores_from_arrays
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset
 from scoremodels.data.simulate import simulate
 from scoremodels.errors import InputError
+from scoremodels.options import Columns
 
 X = np.array([[0.1, 5], [0.2, np.nan], [0.3, 7]])
 Y = [1, 2, 2]

@@ -3,10 +3,10 @@ import pytest
 
 from scoremodels.data.arrays import from_arrays
 from scoremodels.data.checks import leakage_warnings
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset
 from scoremodels.data.simulate import simulate
 from scoremodels.data.twins import twin_share
+from scoremodels.options import Columns
 
 INNOCENT = {
     "three normal": lambda random, n: random.normal(size=(n, 3)),

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset, load_scores
 from scoremodels.errors import InputError
+from scoremodels.options import Columns
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset
 from scoremodels.data.resolve import METHODS, find_method
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
+from scoremodels.options import Columns
 
 RESPONSES = "id,x\n01,0.1\n02,0.2\n03,0.3\n04,0.4\n"
 WIDE = "id,ann,bob,cy\n03,4,4,TD\n01,2,3,\n02,1,4,3\n99,1,1,1\n"

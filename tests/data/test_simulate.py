@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset
 from scoremodels.data.simulate import simulate
+from scoremodels.options import Columns
 
 
 @pytest.mark.parametrize("count", [20, 80])

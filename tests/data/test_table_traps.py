@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from scoremodels import fit, quadratic_weighted_kappa
-from scoremodels.data.columns import Columns
 from scoremodels.data.load import load_dataset, load_scores
 from scoremodels.data.reader import read_chunks
 from scoremodels.data.simulate import simulate
 from scoremodels.errors import InputError
 from scoremodels.files import write_csv
+from scoremodels.options import Columns
 
 CLEAN = simulate(240, 4).filter(regex="^f_|^score$")
 A, B, *_ = CLEAN.filter(like="f_")

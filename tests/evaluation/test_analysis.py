@@ -7,12 +7,12 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 from scoremodels import InputError, evaluate, quadratic_weighted_kappa
+from scoremodels.analysis.analyse import analyse
+from scoremodels.analysis.limits import verdict
 from scoremodels.data.arrays import from_arrays
 from scoremodels.evaluation.bootstrap import interval
 from scoremodels.evaluation.fairness import regression_measures
-from scoremodels.study.analysis.limits import verdict
-from scoremodels.study.outcome import RULE_FAILED, Outcome, Task
-from scoremodels.study.result import analyse
+from scoremodels.outcome import RULE_FAILED, Outcome, Task
 
 N = 600
 SPEAKER = np.repeat(np.arange(60), 10)

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
 
 from scoremodels import CumulativeLink, bakeoff
-from scoremodels.study.explain import coefficients, proportional_odds
+from scoremodels.fitting.explain import coefficients, proportional_odds
 
 GROUPS = np.repeat(np.arange(60), 10)
 

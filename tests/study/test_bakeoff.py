@@ -11,8 +11,9 @@ from sklearn.pipeline import make_pipeline
 
 from scoremodels import InputError, bakeoff
 from scoremodels.data.arrays import from_arrays
+from scoremodels.fitting.plan import make_plan
+from scoremodels.options import Design
 from scoremodels.registry import MODELS
-from scoremodels.study.plan import Design, make_plan
 
 
 def run(table, **options):

@@ -5,13 +5,13 @@ from functools import partial
 
 from matplotlib import rc_context
 
+from scoremodels.analysis.analyse import Analysis
 from scoremodels.errors import InputError, suggestion
 from scoremodels.report.figures import curves, intervals, levels
 from scoremodels.report.figures.canvas import STYLE, Drawing
-from scoremodels.study.result import Result
 
 # Each figure, and the table without which it is not drawn.
-_FIGURES: dict[str, tuple[Callable[[Result], Drawing], str]] = {
+_FIGURES: dict[str, tuple[Callable[[Analysis], Drawing], str]] = {
     "learning_curves": (partial(curves.learning, metric="qwk"), "plateaus"),
     "leaderboard": (intervals.leaderboard, "leaderboard"),
     "learning_curves_pearson": (partial(curves.learning, metric="pearson_raw"), "plateaus"),
@@ -27,11 +27,11 @@ _FIGURES: dict[str, tuple[Callable[[Result], Drawing], str]] = {
 }
 
 
-def names(result: Result) -> list[str]:
+def names(result: Analysis) -> list[str]:
     return [name for name, (_, table) in _FIGURES.items() if table in result.tables]
 
 
-def draw(result: Result, name: str | None = None) -> Drawing:
+def draw(result: Analysis, name: str | None = None) -> Drawing:
     available = names(result)
     name = name or available[0]
     if name not in available:
@@ -40,6 +40,6 @@ def draw(result: Result, name: str | None = None) -> Drawing:
         return _FIGURES[name][0](result)
 
 
-def drawings(result: Result) -> dict[str, str]:
+def drawings(result: Analysis) -> dict[str, str]:
     """Every figure that the result has, as SVG."""
     return {name: draw(result, name).svg() for name in names(result)}

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scoremodels.study.result import Result
+from scoremodels.analysis.analyse import Analysis
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Markers and dashes repeat the message.
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7"
@@ -65,7 +65,7 @@ class Drawing(Figure):
 
 
 def canvas(
-    result: Result,
+    result: Analysis,
     x: str,
     y: str = "",
     height: float = 3.5,

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.ticker import NullLocator, PercentFormatter
 from scipy.special import ndtri
 
+from scoremodels.analysis.analyse import Analysis
 from scoremodels.report.crossed import best_rules, curve_of
 from scoremodels.report.figures.canvas import (
     BLUE,
@@ -16,14 +17,13 @@ from scoremodels.report.figures.canvas import (
     room_for,
     side_legend,
 )
-from scoremodels.study.result import Result
 
 _LEGEND_KEY = 0.5  # inches
 _DET_TICKS = np.array([0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 _POLICIES = {"predicted": (BLUE, "-"), "random": (GREY, "--"), "hard-case": (ORANGE, "-.")}
 
 
-def learning(result: Result, metric: str) -> Drawing:
+def learning(result: Analysis, metric: str) -> Drawing:
     best = best_rules(result).head(MAX_LINES)
     names = best["system" if metric == "qwk" else "scorer"].tolist()
     measure = "QWK" if metric == "qwk" else "Pearson r of the raw score"
@@ -44,7 +44,7 @@ def learning(result: Result, metric: str) -> Drawing:
     return figure
 
 
-def det(result: Result) -> Drawing:
+def det(result: Analysis) -> Drawing:
     curves = list(result.tables["det_curves"].groupby("system", sort=False))[:MAX_LINES]
     names = [name for name, _ in curves]
     points = result.tables["detection"].set_index("system")
@@ -64,7 +64,7 @@ def det(result: Result) -> Drawing:
     return figure
 
 
-def hybrid(result: Result) -> Drawing:
+def hybrid(result: Analysis) -> Drawing:
     curves = dict(list(result.hybrid.groupby("policy")))
     names = [policy for policy in _POLICIES if policy in curves]
     figure, axes = canvas(result, "Share of responses sent to a human", "QWK", right=1.25)
@@ -81,7 +81,7 @@ def hybrid(result: Result) -> Drawing:
     return figure
 
 
-def calibration(result: Result) -> Drawing:
+def calibration(result: Analysis) -> Drawing:
     curves = list(result.tables["calibration"].groupby("model", sort=False))[:MAX_LINES]
     names = [name for name, _ in curves]
     forecast, observed = "Forecast chance of reaching a level", "Share that reached it"

@@ -7,16 +7,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from scoremodels.analysis.analyse import Analysis
+from scoremodels.analysis.limits import DSM_LIMIT
 from scoremodels.report.crossed import best_rules
 from scoremodels.report.figures.canvas import BLUE, GREEN, GREY, INK, Drawing, canvas, label, room_for
-from scoremodels.study.analysis.limits import DSM_LIMIT
-from scoremodels.study.result import Result
 
 _MAX_ROWS = 30
 _MAX_FEATURES = 10
 
 
-def leaderboard(result: Result) -> Drawing:
+def leaderboard(result: Analysis) -> Drawing:
     best = best_rules(result).head(_MAX_ROWS)
     behind = (best["standing"] == "behind").to_numpy()
     figure, axes = _forest(result, best, "qwk", best["system"].tolist(), "QWK", hollow=behind)
@@ -24,7 +24,7 @@ def leaderboard(result: Result) -> Drawing:
     return figure
 
 
-def subgroups(result: Result) -> Drawing:
+def subgroups(result: Analysis) -> Drawing:
     own = _leaders(result, "subgroups")
     names = [f"{row.column} = {row.subgroup}" for row in own.itertuples()]
     figure, axes = _forest(result, own, "dsm", names, "DSM", hollow=own["small"].to_numpy())
@@ -33,14 +33,14 @@ def subgroups(result: Result) -> Drawing:
     return figure
 
 
-def prompts(result: Result) -> Drawing:
+def prompts(result: Analysis) -> Drawing:
     own = _leaders(result, "prompts")
     figure, axes = _forest(result, own, "qwk", own["prompt"].tolist(), "QWK", hollow=own["small"].to_numpy())
     axes.axvline(result.tables["leaderboard"]["qwk"].iloc[0], color=BLUE, ls=":", lw=1)
     return figure
 
 
-def coefficients(result: Result) -> Drawing:
+def coefficients(result: Analysis) -> Drawing:
     own = _largest(result, "coefficients", "coefficient")
     measure = f"Coefficient in {label(own['model'].iloc[0])}"
     figure, axes = _forest(result, own, "coefficient", own["feature"].tolist(), measure)
@@ -48,7 +48,7 @@ def coefficients(result: Result) -> Drawing:
     return figure
 
 
-def importance(result: Result) -> Drawing:
+def importance(result: Analysis) -> Drawing:
     own = _largest(result, "importance", "importance")
     figure, axes = _rows(result, own["feature"].tolist(), f"Fall in r for {label(own['model'].iloc[0])}")
     axes.hlines(range(len(own)), 0, own["importance"].to_numpy(), color=BLUE, lw=9)
@@ -56,21 +56,21 @@ def importance(result: Result) -> Drawing:
     return figure
 
 
-def _largest(result: Result, name: str, column: str) -> pd.DataFrame:
+def _largest(result: Analysis, name: str, column: str) -> pd.DataFrame:
     """The rows of the best model that has this table."""
     table = result.tables[name]
     own = table[table["model"] == table["model"].iloc[0]]
     return own.sort_values(column, key=abs, ascending=False, kind="stable").head(_MAX_FEATURES)
 
 
-def _leaders(result: Result, name: str) -> pd.DataFrame:
+def _leaders(result: Analysis, name: str) -> pd.DataFrame:
     """The leader's rows; of many, the largest."""
     table = result.tables[name]
     return table[table["system"] == result.leader.name].nlargest(_MAX_ROWS, "n").sort_index()
 
 
 def _forest(
-    result: Result,
+    result: Analysis,
     table: pd.DataFrame,
     column: str,
     names: Sequence[str],
@@ -87,7 +87,7 @@ def _forest(
     return figure, axes
 
 
-def _rows(result: Result, names: Sequence[str], measure: str) -> tuple[Drawing, Axes]:
+def _rows(result: Analysis, names: Sequence[str], measure: str) -> tuple[Drawing, Axes]:
     height = max(1.3, 0.75 + 0.26 * len(names))
     figure, axes = canvas(result, measure, height=height, left=room_for(names) + 0.25)
     # Plain text draws several times faster than tick labels.

@@ -5,14 +5,14 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
+from scoremodels.analysis.analyse import Analysis
 from scoremodels.report.figures.canvas import BLUE, INK, ORANGE, Drawing, canvas, label
-from scoremodels.study.result import Result
 
 _MOST_TICKS = 13
 _MOST_NUMBERED = 15
 
 
-def distribution(result: Result) -> Drawing:
+def distribution(result: Analysis) -> Drawing:
     table = result.tables["distribution"]
     figure, axes = canvas(result, "Level", "Share of test responses", top=0.35)
     bars = []
@@ -44,7 +44,7 @@ def distribution(result: Result) -> Drawing:
     return figure
 
 
-def confusion(result: Result) -> Drawing:
+def confusion(result: Analysis) -> Drawing:
     table = result.tables["confusion"]
     own, levels = table[table["system"] == result.leader.name], result.levels
     place = {level: index for index, level in enumerate(levels)}

@@ -10,9 +10,9 @@ import pandas as pd
 from scoremodels.data.reader import read_table
 from scoremodels.data.rows import Log, read_ids
 from scoremodels.data.scores import ScoreReader
+from scoremodels.deploy.batch import NewResponses, as_written
 from scoremodels.errors import InputError, listing
 from scoremodels.files import staged_file, write_csv
-from scoremodels.store.batch import NewResponses, as_written
 from scoremodels.store.saved import SavedGrader
 
 

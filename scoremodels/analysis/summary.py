@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis import limits
+from scoremodels.analysis.leaderboard import PLATEAU, Leaderboard
+from scoremodels.analysis.systems import Study
 from scoremodels.errors import counted, listing
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
-from scoremodels.study.analysis import limits
-from scoremodels.study.analysis.leaderboard import PLATEAU, Leaderboard
-from scoremodels.study.analysis.systems import Study
-from scoremodels.study.outcome import RULE_FAILED
+from scoremodels.outcome import RULE_FAILED
 
 Tables = Mapping[str, pd.DataFrame]
 _PEOPLE = {"speaker", "candidate", "student", "learner", "writer", "examinee", "group"}

@@ -16,7 +16,7 @@ from typing import IO, Any, TypeVar
 import cloudpickle
 
 from scoremodels.errors import cause_of
-from scoremodels.study.workers import ONE_THREAD
+from scoremodels.fitting.workers import ONE_THREAD
 
 T = TypeVar("T")
 

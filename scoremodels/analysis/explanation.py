@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import Study, System
 from scoremodels.evaluation.agreement import confusion
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.systems import Study, System
 
 _CALIBRATION_BINS = 10
 

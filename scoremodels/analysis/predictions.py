@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.evaluation.agreement import Floats
-from scoremodels.study.outcome import Outcome, Task
+from scoremodels.outcome import Outcome, Task
 
 _BATCH_ROWS = 500_000
 

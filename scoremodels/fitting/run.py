@@ -1,40 +1,21 @@
 """Run every task of a plan, in parallel, skipping those already done."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import cloudpickle
 from joblib import Parallel, delayed
 
-from scoremodels.errors import InputError
-from scoremodels.study.cache import FitCache
-from scoremodels.study.lineup import Lineup
-from scoremodels.study.outcome import Outcome, Task
-from scoremodels.study.plan import Plan
-from scoremodels.study.rows import Rows
-from scoremodels.study.task import Job, run_task
-from scoremodels.study.workers import worker_count, worker_pool
-
-Progress = Callable[[int, int, int], None]  # fits done, fits in all, fits found already done
-
-
-@dataclass(frozen=True)
-class Execution:
-    """How the fits are run. None of it changes a result, but for a plug-in that is stopped."""
-
-    jobs: int | None = 1
-    scheduler: str | None = None
-    time_limit: float | None = None
-    progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        worker_count(self.jobs)
-        if self.time_limit is not None and not 0 < self.time_limit <= 1e6:
-            raise InputError(
-                f"--time-limit is {self.time_limit:g}. Give seconds, above 0 and up to a million."
-            )
+from scoremodels.fitting.cache import FitCache
+from scoremodels.fitting.lineup import Lineup
+from scoremodels.fitting.plan import Plan
+from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.task import Job, run_task
+from scoremodels.fitting.workers import worker_count, worker_pool
+from scoremodels.options import Execution
+from scoremodels.outcome import Outcome, Task
 
 
 def run_plan(

@@ -19,11 +19,11 @@ from scoremodels.data.folds import grouped_folds
 from scoremodels.data.scale import Scale
 from scoremodels.errors import cause_of
 from scoremodels.evaluation.agreement import pearson
+from scoremodels.fitting.assembly import Assembly, assemble, fit_steps
+from scoremodels.fitting.rows import Rows
 from scoremodels.grader import FittedScorer, join_folds
 from scoremodels.registry import Model
 from scoremodels.rules.base import Scores
-from scoremodels.study.assembly import Assembly, assemble, fit_steps
-from scoremodels.study.rows import Rows
 
 _FOLDS = 3
 # Past this many rows, one held-out fold tells the candidates apart.

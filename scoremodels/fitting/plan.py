@@ -1,8 +1,7 @@
 """Fix every training sample and test set before any model runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.folds import Split, grouped_folds
 from scoremodels.errors import InputError
+from scoremodels.options import Design
 
 DEFAULT_FOLDS = 5
 FEWEST_TRAINING_ROWS = 10
@@ -21,15 +21,6 @@ MOST_DRAWN_ROWS = 500_000_000  # training rows, summed over samples
 
 # Each use of the seed has a stream of its own.
 _SHARE, _FOLDS, _SAMPLE = range(3)
-
-
-@dataclass(frozen=True)
-class Design:
-    sizes: str | int | Sequence[int | str] | None = None  # row counts, and "all"
-    repeats: int = 1
-    test_share: float | None = None
-    folds: int | None = None
-    seed: int = 0
 
 
 class Draw(NamedTuple):
@@ -92,15 +83,6 @@ def _check(dataset: Dataset, design: Design) -> None:
         raise InputError(
             "The test rows are named in two ways. Give one of --split, --test, --test-share, --folds."
         )
-    if design.test_share is not None and not 0 < design.test_share < 1:
-        raise InputError(f"--test-share is {design.test_share:g}. Give a share between 0 and 1, as in 0.1.")
-    for name, value, least in (
-        ("folds", design.folds, 2),
-        ("repeats", design.repeats, 1),
-        ("seed", design.seed, 0),
-    ):
-        if value is not None and not (isinstance(value, Integral) and value >= least):
-            raise InputError(f"--{name} is {value}. Give a whole number, {least} or more.")
     if (design.folds or 0) > MOST_TASKS:
         raise InputError(f"--folds is {design.folds:,} and the limit is {MOST_TASKS:,} fits. Use fewer.")
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import CORRELATION, Study, System
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, ratio
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.systems import CORRELATION, Study, System
 
 HUMANS = "human raters"
 # A rater with this many test responses is measured alone.

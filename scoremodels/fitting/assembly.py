@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from scoremodels.fitting.rows import Rows
 from scoremodels.grader import seeded
 from scoremodels.registry import MODELS, Model, Sample
 from scoremodels.scorers.preparation import Components, Impute, Leading, Standardise
 from scoremodels.selection import selector
-from scoremodels.study.rows import Rows
 
 Steps = list[tuple[str, Any]]
 

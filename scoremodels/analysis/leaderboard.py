@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.systems import CORRELATION, SHARE, Study, System, SystemKey
 from scoremodels.evaluation.agreement import (
     TOLERANCE,
     Floats,
@@ -17,7 +18,6 @@ from scoremodels.evaluation.agreement import (
     sample_sd,
 )
 from scoremodels.evaluation.true_score import Ratings, TrueScore
-from scoremodels.study.analysis.systems import CORRELATION, SHARE, Study, System, SystemKey
 
 # A curve has levelled off once it stays this close to its QWK at the largest size.
 PLATEAU = 0.01

@@ -13,8 +13,8 @@ from scoremodels.data.scale import MAX_LEVELS, Scale
 from scoremodels.errors import InputError
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import Bootstrap
-from scoremodels.study.analysis.options import ReportOptions
-from scoremodels.study.outcome import Outcome
+from scoremodels.options import ReportOptions
+from scoremodels.outcome import Outcome
 
 # The rule of scores made elsewhere, which are taken as they are.
 GIVEN = "given"

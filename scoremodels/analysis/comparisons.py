@@ -7,12 +7,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.limits import FEW
+from scoremodels.analysis.systems import Study, System
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.evaluation.significance import holm, wilcoxon_pairs
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.limits import FEW
-from scoremodels.study.analysis.systems import Study, System
 
 ALPHA = 0.05
 _TESTED = ["difference", "low", "high", "p"]

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from scoremodels.analysis.systems import Study
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
-from scoremodels.study.analysis.systems import Study
 
 MET, MISSED, CLOSE, FEW, UNDEFINED = "met", "missed", "too close to tell", "too few to tell", "undefined"
 

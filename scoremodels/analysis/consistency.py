@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.systems import CORRELATION, Study
 from scoremodels.evaluation.agreement import error_terms, kappa
-from scoremodels.study.analysis.systems import CORRELATION, Study
 
 # From a large pool of raters, the pairs that share the most responses.
 MAX_PAIRS = 45

@@ -13,12 +13,12 @@ from scoremodels.data.folds import grouped_folds
 from scoremodels.data.pairs import Judgements
 from scoremodels.errors import InputError
 from scoremodels.evaluation.agreement import pearson
+from scoremodels.fitting.assembly import assemble
+from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.training import Trained, chosen
 from scoremodels.grader import FittedScorer
 from scoremodels.registry import Model
 from scoremodels.selection import NO_SELECTION
-from scoremodels.study.assembly import assemble
-from scoremodels.study.rows import Rows
-from scoremodels.study.training import Trained, chosen
 
 _FOLDS = 5
 

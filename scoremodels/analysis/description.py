@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import Study
 from scoremodels.evaluation.agreement import Floats, ratio
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.systems import Study
 
 # Partial correlations and collinearity need a square matrix of the features.
 MAX_JOINT_FEATURES = 500

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.systems import CORRELATION, Study, System
+from scoremodels.analysis.yardstick import outside_ratings
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms
+from scoremodels.outcome import Outcome
 from scoremodels.routing import chance_chosen, fit_gain, hybrid_qwk, hybrid_terms
-from scoremodels.study.analysis.systems import CORRELATION, Study, System
-from scoremodels.study.analysis.yardstick import outside_ratings
-from scoremodels.study.outcome import Outcome
 
 COLUMNS = ["policy", "budget", "qwk"]
 BUDGETS = np.arange(101) / 100

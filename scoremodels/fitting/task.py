@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from scoremodels.data.folds import grouped_folds
 from scoremodels.data.scale import Scale
 from scoremodels.errors import cause_of
+from scoremodels.fitting.explain import MAX_PERMUTED_ROWS, explain
+from scoremodels.fitting.isolation import IsolatedFailure, run_isolated
+from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.training import fit_rule, levels_by, plain, quiet_single_thread, train
+from scoremodels.outcome import RULE_FAILED, Detail, Outcome, Task
 from scoremodels.registry import Model
 from scoremodels.rules.base import Scores
-from scoremodels.study.explain import MAX_PERMUTED_ROWS, explain
-from scoremodels.study.isolation import IsolatedFailure, run_isolated
-from scoremodels.study.outcome import RULE_FAILED, Detail, Outcome, Task
-from scoremodels.study.rows import Rows
-from scoremodels.study.training import fit_rule, levels_by, plain, quiet_single_thread, train
 
 FEWEST_ROWS_PER_PROMPT = 30
 _PROMPT_FOLDS = 5

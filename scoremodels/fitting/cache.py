@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from scoremodels.files import staged_file
+from scoremodels.fitting.task import Job
+from scoremodels.outcome import RULE_FAILED, Detail, Outcome
 from scoremodels.plugins.fingerprint import fingerprint
-from scoremodels.study.outcome import RULE_FAILED, Detail, Outcome
-from scoremodels.study.task import Job
 
 FOLDER = ".fits"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "statsmodels", "mord")

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import SHARE, Study
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.detection import det_curve, detection_terms, error_rates, figure_of_merit
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.systems import SHARE, Study
 
 WEIGHTS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _CURVE_POINTS = 200

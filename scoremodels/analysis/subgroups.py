@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.limits import DSM_LIMIT, verdict
+from scoremodels.analysis.systems import CORRELATION, Study, System
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms, sample_sd
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap
 from scoremodels.evaluation.fairness import dsm, regression_measures
-from scoremodels.study.analysis.leaderboard import Leaderboard
-from scoremodels.study.analysis.limits import DSM_LIMIT, verdict
-from scoremodels.study.analysis.systems import CORRELATION, Study, System
 
 # A part with fewer responses, or fewer than SAFE_GROUPS groups, is marked as small.
 SMALL = 30

@@ -1,0 +1,1 @@
+"""Using a saved grader on new responses."""

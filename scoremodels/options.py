@@ -1,0 +1,243 @@
+"""Every option of a study, declared once, as a field of the record that uses it.
+
+The command's flag, the study file's key and the Python keyword all follow from the declaration.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scoremodels.errors import KEYWORDS, InputError, option
+
+BAKEOFF, FIT, EVALUATE = "bakeoff", "fit", "evaluate"
+EVERYWHERE = (BAKEOFF, FIT, EVALUATE)
+_FITTING = (BAKEOFF, FIT)
+_REPORTING = (BAKEOFF, EVALUATE)
+
+
+class Kind(Enum):
+    """What an option holds, in the words that a message uses."""
+
+    TEXT = "text in quotes"
+    PATH = "a path in quotes"
+    LIST = "a list"
+    REPEATED = "a list of conditions"
+    NAMED = "a list of names, or a table"
+    TABLE = "a table of numbers"
+    WHOLE = "a whole number"
+    NUMBER = "a number"
+    SWITCH = "true or false"
+    SCALE = 'text such as "0:10", or a list of levels'
+    LEVEL = "a level"
+
+
+class Option(NamedTuple):
+    name: str
+    kind: Kind
+    default: Any
+    metavar: str
+    help: str
+    commands: tuple[str, ...]
+    keyword: str | None  # in Python; None where only a file needs the option
+    python_help: str
+    per_response: bool  # the flag names a column, and the keyword takes its values
+
+
+def _declare(
+    kind: Kind,
+    metavar: str,
+    help: str,
+    commands: tuple[str, ...] = EVERYWHERE,
+    *,
+    default: Any = None,
+    keyword: str | None = "",
+    python_help: str = "",
+) -> Any:
+    """Without a `keyword`, Python uses the field's name."""
+    per_response = metavar in ("COL", "COLS")
+    declared = Option("", kind, default, metavar, help, commands, keyword, python_help or help, per_response)
+    return field(default=default, metadata={"option": declared})
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The role of each column and the rows to keep. Lists of columns accept globs."""
+
+    score: str | None = _declare(Kind.TEXT, "COL", "The human score.", keyword=None)
+    id: str | None = _declare(Kind.TEXT, "COL", "Each response's id.", keyword="ids")
+    group: str | None = _declare(
+        Kind.TEXT, "COL", "The speaker or candidate: kept together in folds and intervals.", keyword="groups"
+    )
+    split: str | None = _declare(
+        Kind.TEXT,
+        "COL",
+        "A column that holds train or test.",
+        python_help='"train" or "test" for each response, or True for a test response.',
+    )
+    test: Path | None = _declare(
+        Kind.PATH, "TABLE", "A second table, of test responses.", _FITTING, keyword=None
+    )
+    features: tuple[str, ...] = _declare(
+        Kind.LIST,
+        "COLS",
+        "The features. [default: f_*, else all other numbers]",
+        _FITTING,
+        default=(),
+        keyword=None,
+    )
+    ignore: tuple[str, ...] = _declare(
+        Kind.LIST, "COLS", "Columns that are not features.", _FITTING, default=(), keyword=None
+    )
+    scale: Any = _declare(Kind.SCALE, "SCALE", "LOW:HIGH, LOW:HIGH:STEP or A1,A2,B1. [default: inferred]")
+    exclude: tuple[str, ...] = _declare(
+        Kind.LIST, "CODES", "Scores that mark a response as not scorable, as in 0,TD.", default=()
+    )
+    where: tuple[str, ...] = _declare(
+        Kind.REPEATED, "COL=VALUE", "Keep these rows; or COL!=VALUE. Repeatable.", default=(), keyword=None
+    )
+    raters: tuple[str, ...] = _declare(
+        Kind.LIST,
+        "COLS",
+        "Every individual human rating; globs work.",
+        default=(),
+        python_help="A column for each individual human rating, NaN where one is missing.",
+    )
+    ratings: Path | None = _declare(
+        Kind.PATH, "TABLE", "Ratings to join by id: wide, or a row per rating.", keyword=None
+    )
+    resolve: str | None = _declare(
+        Kind.TEXT, "HOW", "Score from the raters: first, mean, median, sum, vote or adjudicated."
+    )
+    rated_by: str | None = _declare(Kind.TEXT, "COL", "Who gave each response's score.")
+    subgroups: tuple[str, ...] = _declare(Kind.LIST, "COLS", "Columns to check fairness by.", default=())
+    prompt: str | None = _declare(
+        Kind.TEXT, "COL", "The prompt or task, to report each on its own.", keyword="prompts"
+    )
+    length: str | None = _declare(
+        Kind.TEXT, "COL", "Each response's length, to check agreement and errors against.", _REPORTING
+    )
+    weights: str | None = _declare(
+        Kind.TEXT,
+        "COL",
+        "How much each training response counts in a fit.",
+        _FITTING,
+        keyword="sample_weight",
+    )
+    encoding: str | None = _declare(
+        Kind.TEXT, "NAME", "The table's encoding, if not UTF-8, UTF-16 or Windows-1252.", keyword=None
+    )
+    sheet: str | None = _declare(Kind.TEXT, "NAME", "The sheet of an Excel file.", keyword=None)
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the responses are split and sampled."""
+
+    sizes: str | int | Sequence[int | str] | None = _declare(
+        Kind.LIST, "ROWS", "Training sizes, as in 100,316,all.", (BAKEOFF,)
+    )
+    repeats: int = _declare(Kind.WHOLE, "N", "Samples at each size.", (BAKEOFF,), default=1)
+    test_share: float | None = _declare(
+        Kind.NUMBER, "SHARE", "Test on this share, stratified by score.", _FITTING
+    )
+    folds: int | None = _declare(Kind.WHOLE, "K", "Test by K folds. [default: 5, without another split]")
+    seed: int = _declare(Kind.WHOLE, "N", "The seed of all that is random.", default=0)
+
+    def __post_init__(self) -> None:
+        if self.test_share is not None and not 0 < self.test_share < 1:
+            raise InputError(
+                f"{option('test_share')} is {self.test_share:g}. Give a share between 0 and 1, as in 0.1."
+            )
+        for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Integral) and value >= least):
+                raise InputError(f"{option(name)} is {value}. Give a whole number, {least} or more.")
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How the fits are run. None of it changes a result, but for a plug-in that is stopped."""
+
+    jobs: int | None = _declare(
+        Kind.WHOLE,
+        "N",
+        "Worker processes. [default: every core]",
+        (BAKEOFF,),
+        default=1,
+        python_help="Worker processes; None or -1 for every core.",
+    )
+    scheduler: str | None = _declare(Kind.TEXT, "ADDRESS", "Run on this Dask cluster.", (BAKEOFF,))
+    time_limit: float | None = _declare(
+        Kind.NUMBER,
+        "SECONDS",
+        "For one fit of a plug-in. [default: 3600]",
+        (BAKEOFF,),
+        python_help="Seconds for one fit of a plug-in, which then runs in a process of its own.",
+    )
+    progress: Callable[[int, int, int], None] | None = None  # fits done, fits in all, fits found already done
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise InputError(f"{option('jobs')} is {self.jobs}. Give 1 or more, or -1 to use every core.")
+        if self.time_limit is not None and not 0 < self.time_limit <= 1e6:
+            raise InputError(
+                f"{option('time_limit')} is {self.time_limit:g}. Give seconds, above 0 and up to a million."
+            )
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """What the user can say about the analysis."""
+
+    seed: int = 0
+    detection_threshold: float | str | None = _declare(
+        Kind.LEVEL, "LEVEL", "Report detection: lower levels are mispronounced.", _REPORTING
+    )
+    min_responses: int = _declare(
+        Kind.WHOLE, "N", "Fewest responses for a candidate's mean score.", _REPORTING, default=2
+    )
+    target_qwk: float = _declare(
+        Kind.NUMBER, "QWK", "What hybrid scoring should reach.", _REPORTING, default=0.7
+    )
+    metrics: Mapping[str, Callable[[Any, Any], float]] = _declare(
+        Kind.NAMED,
+        "NAMES",
+        "Metrics of your own, each package.module:name.",
+        _REPORTING,
+        python_help="Metrics of your own, each a function of the human and the machine scores.",
+    )
+    limits: Mapping[str, float] = _declare(
+        Kind.TABLE, "NAME=VALUE", "Acceptance limits of your own, as in qwk=0.75,smd=0.1.", _REPORTING
+    )
+    design: str = ""  # one line on how rows were split and sampled
+    warnings: tuple[str, ...] = ()
+    refit_command: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "metrics", self.metrics or {})
+        object.__setattr__(self, "limits", self.limits or {})
+        if self.seed < 0:
+            raise InputError(f"{option('seed')} is {self.seed}. Give a whole number, 0 or more.")
+        if self.min_responses < 1:
+            raise InputError(f"{option('min_responses')} is {self.min_responses}. Give 1 or more.")
+        if not 0 < self.target_qwk <= 1:
+            raise InputError(
+                f"{option('target_qwk')} is {self.target_qwk}. Give a value above 0 and at most 1."
+            )
+
+
+def _options_of(*records: Any) -> dict[str, Option]:
+    options = {}
+    for record in records:
+        for entry in fields(record):
+            if declared := entry.metadata.get("option"):
+                keyword = entry.name if declared.keyword == "" else declared.keyword
+                options[entry.name] = declared._replace(name=entry.name, keyword=keyword)
+    return options
+
+
+OPTIONS = _options_of(Columns, Design, ReportOptions, Execution)
+KEYWORDS.update({name: entry.keyword for name, entry in OPTIONS.items() if entry.keyword})

@@ -1,1 +1,0 @@
-"""From predictions to the tables of a report: one file per topic."""
