@@ -1,29 +1,22 @@
 """Decode recordings to 16 kHz mono, and find the speech in them."""
 
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
-import soundfile
 import soxr
 
+from scorefeatures.decoding import AudioSource, check_length, check_signal, open_recording
 from scorefeatures.errors import SpeechError
 
 RATE = 16_000
 HOP = 160
 MAX_MINUTES = 60
-MIN_RATE, MAX_RATE = 8_000, 384_000
-READABLE = frozenset(
-    {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".au", ".caf", ".sph"}
-)
-CONVERTIBLE = frozenset({".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr", ".3gp", ".mov", ".mkv"})
 
 _SPEECH_DB = -26.0  # every recording is brought to this level
 _MARGIN_FRAMES = 25
-_BLOCK_VALUES = 1 << 20
+_INVERTED = -0.5  # a channel's correlation with the first
 
 
 @dataclass(frozen=True)
@@ -35,74 +28,69 @@ class Speech:
     gain: float  # the factor applied to the recording's samples
 
 
-def read_audio(path: Path | str) -> np.ndarray:
-    """A file's samples as 16 kHz mono float32."""
-    with _opened(Path(path)) as file:
-        resampler = soxr.ResampleStream(file.samplerate, RATE, 1)
-        parts = []
-        while len(block := file.read(_BLOCK_VALUES // file.channels, "float32", always_2d=True)):
-            parts.append(_mono(block) if file.samplerate == RATE else resampler.resample_chunk(_mono(block)))
-    return np.concatenate([*parts, resampler.resample_chunk(np.empty(0, np.float32), last=True)])
+def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> np.ndarray:
+    """Decode a recording to 16 kHz mono float32 samples, whatever its format or suffix.
+
+    Nothing is opened that the content names, so the bytes may come from anyone.
+
+    Parameters
+    ----------
+    path : path, bytes or open binary file
+        The recording. An open file is read from where it stands, and left open.
+    max_seconds : float, default 3600
+        A longer recording raises SpeechError, as does one that cannot be decoded.
+
+    Examples
+    --------
+    >>> samples = read_audio("ana.m4a")  # doctest: +SKIP
+    >>> samples = read_audio(upload.read(), max_seconds=120)  # doctest: +SKIP
+    """
+    parts = [np.empty(0, np.float32)]
+    with open_recording(path) as recording:
+        recording.seconds(max_seconds)
+        for rate, blocks in groupby(recording.blocks(max_seconds), itemgetter(0)):
+            mono = (_mono(block) for _, block in blocks)
+            if rate == RATE:
+                parts += mono
+            else:
+                resampler = soxr.ResampleStream(rate, RATE, 1)
+                parts += map(resampler.resample_chunk, mono)
+                parts.append(resampler.resample_chunk(np.empty(0, np.float32), last=True))
+    return np.concatenate(parts)
 
 
-def check_audio(path: Path) -> float:
-    """A file's length in seconds, from its header, which is enough to refuse most unusable files."""
-    with _opened(path) as file:
-        return file.frames / file.samplerate
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    if not path.is_file():
-        raise SpeechError(f"There is no file {path}. Correct the path.")
-    if not path.stat().st_size:
-        raise SpeechError(f"{path.name} is an empty file. Record or copy it again.")
-    try:
-        with soundfile.SoundFile(path) as file:
-            _check_size(file.frames, file.samplerate)
-            yield file
-    except (soundfile.LibsndfileError, TypeError):  # the second is for a .raw file, which has no header
-        raise SpeechError(
-            f"{path.name} is in a format that cannot be read, or is damaged. "
-            f"Convert it: {conversion_command(path)}"
-        ) from None
-
-
-def conversion_command(path: Path) -> str:
-    """The shell command that makes a readable copy of a recording."""
-    target = path.with_suffix(".flac" if path.suffix.lower() == ".wav" else ".wav")
-    return shlex.join(
-        ["ffmpeg", "-i", str(path.absolute()), "-ac", "1", "-ar", str(RATE), str(target.absolute())]
-    )
+def check_audio(path: AudioSource) -> float:
+    """A recording's length in seconds. It is not decoded, yet most unusable files are refused."""
+    with open_recording(path) as recording:
+        return recording.seconds(MAX_MINUTES * 60)
 
 
 def resample(samples: np.ndarray, rate: int) -> np.ndarray:
-    """Samples in memory (frames, or frames by channels; float or signed integer) as 16 kHz mono float32."""
+    """Samples in memory (frames, or frames by channels; float or integer) as 16 kHz mono float32."""
     samples = np.asarray(samples)
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and samples.shape[1] > len(samples)):
         raise SpeechError(f"The samples have the shape {samples.shape}. Give frames, or frames by channels.")
-    _check_size(len(samples), rate)
-    full_scale = -float(np.iinfo(samples.dtype).min) if samples.dtype.kind == "i" else 1.0
-    mono = _mono((samples[:, None] if samples.ndim == 1 else samples).astype(np.float32) / full_scale)
-    return mono if rate == RATE else soxr.resample(mono, rate, RATE)
-
-
-def _check_size(frames: int, rate: int) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise SpeechError(
-            f"The sample rate, {rate:,} Hz, is outside {MIN_RATE:,} to {MAX_RATE:,} Hz. Record again."
-        )
-    if frames > MAX_MINUTES * 60 * rate:
-        raise SpeechError(
-            f"The recording is longer than {MAX_MINUTES} minutes, or does not state its length. "
-            "Split it, or convert it to WAV."
-        )
+    block = samples[:, None] if samples.ndim == 1 else samples
+    check_signal(rate, block.shape[1])
+    check_length(len(block) / rate - 1, MAX_MINUTES * 60)
+    return _mono(block) if rate == RATE else soxr.resample(_mono(block), rate, RATE)
 
 
 def _mono(block: np.ndarray) -> np.ndarray:
-    if not np.isfinite(block).all():
+    """The channels' mean, on a full scale of 1."""
+    values = block.astype(np.float32)
+    if block.dtype.kind in "iu":
+        half_range = np.float32(2 ** (8 * block.itemsize - 1))
+        values = values / half_range - (block.dtype.kind == "u")
+    if not np.isfinite(values).all():
         raise SpeechError("The recording holds samples that are not numbers. Export it again.")
-    return block[:, 0] if block.shape[1] == 1 else block.mean(axis=1)
+    if values.shape[1] == 1:
+        return values[:, 0]
+    # A channel wired the wrong way round would cancel the first.
+    covariance = np.cov(values, rowvar=False, bias=True)
+    inverted = covariance[0] < _INVERTED * np.sqrt(covariance[0, 0] * covariance.diagonal())
+    values[:, inverted] *= -1
+    return values.mean(axis=1)
 
 
 def frame_levels(samples: np.ndarray) -> np.ndarray:

@@ -8,9 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from scorefeatures.audio import CONVERTIBLE, READABLE, conversion_command
-
-_AUDIO = READABLE | CONVERTIBLE
+# Suffixes only say which files in a folder are recordings: any file that a row names is tried.
+_SOUND = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".au", ".caf", ".sph"}
+# What phones and browsers write. Where a converted copy lies beside one, a bare stem means the copy.
+_CAPTURED = {
+    ".m4a", ".mp4", ".aac", ".webm", ".weba", ".wma", ".amr", ".3gp", ".3gpp", ".3ga", ".3g2", ".mov", ".mkv",
+    ".mka", ".mpga",
+}  # fmt: skip
+_AUDIO = _SOUND | _CAPTURED
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,17 @@ def match_files(names: Sequence[str], folder: Path, search: bool = False) -> Mat
         # Unlike Path.is_file, this does not raise on a name that is too long.
         exact = os.path.isfile(path)  # noqa: PTH113
         found = [path]
-        if not exact or path.suffix.lower() in CONVERTIBLE:
+        if not exact:
             found = beside(path.parent).get(_stem(name), []) if name else []
             if not found and rows_with_stem[_stem(name)] == 1:
                 found = everywhere.get(_stem(name), [])
         seen.update(found)
-        readable = [file for file in found if file.suffix.lower() not in CONVERTIBLE]
-        paths.append(readable[0] if len(readable) == 1 else None)
-        if len(readable) > 1:
-            faults[row] = (
-                f"'{name}' could be {readable[0]} or {readable[1]}. Give its path in the audio column."
-            )
+        found = [file for file in found if file.suffix.lower() in _SOUND] or found
+        paths.append(found[0] if len(found) == 1 else None)
+        if len(found) > 1:
+            faults[row] = f"'{name}' could be {found[0]} or {found[1]}. Give its path in the audio column."
         elif not found:
-            faults[row] = f"No recording '{name}' in {folder}. Correct the name, or give --audio-dir."
-        elif not readable:
-            faults[row] = (
-                f"{found[0].suffix} files cannot be read. Convert it: {conversion_command(found[0])}"
-            )
+            faults[row] = f"No recording '{name}' in {folder}. Correct the name, or the folder to look in."
     return Matches(
         paths, faults, sorted(file for files in everywhere.values() for file in files if file not in seen)
     )

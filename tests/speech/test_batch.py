@@ -105,7 +105,7 @@ def test_a_teachers_spreadsheet_and_folder(command, folder):
     status, said = command("extract", "class.xlsx", *options)
     before = said.partition("Measuring")[0]
     assert status == 0
-    for note in ("YELOW", "stray.wav", "No recording 'Cy'", f"ffmpeg -i '{folder}/class/ben b.m4a'"):
+    for note in ("YELOW", "stray.wav", "No recording 'Cy'", "ben b.m4a is in a format"):
         assert note in before
     assert read("out/utterances.csv")["transcript"][0] == "WE FOUND SEVEN YELOW FLOWERS"
 
@@ -226,8 +226,6 @@ def test_the_whole_corpus_is_listed_and_its_poorest_speakers_are_scored(command,
     assert (hard["f_gop_average"] < -2).all()
 
 
-def test_an_empty_file_is_not_sent_to_be_converted(run, folder):
+def test_an_empty_file_is_called_empty(run, folder):
     (folder / "0.wav").write_bytes(b"")
-    said = run()[1]
-    assert "0.wav is an empty file" in said
-    assert "ffmpeg" not in said
+    assert "0.wav is an empty file" in run()[1]

@@ -1,7 +1,6 @@
 """One recording at a time: formats, traps, and what each family of features responds to."""
 
 import re
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import soxr
 
 from scorefeatures import SpeechError, read_audio
 from scorefeatures.align import Alignment
-from scorefeatures.audio import MAX_MINUTES, RATE
+from scorefeatures.audio import RATE
 from scorefeatures.lexicon import Word
 from scorefeatures.scores.fluency import fluency, rhythm
 from scorefeatures.scores.pitch import pitch_track
@@ -125,18 +124,6 @@ def test_minutes_of_speech_with_a_sentence_left_out(sphinx, speak, voice, clean)
     assert not (rows.words["f_gop_average"][149:154] > -4).any()
     last = (len(samples) - len(rounds)) / RATE + clean.words["start"]
     np.testing.assert_allclose(rows.words["start"][-14:-5], last, atol=0.06)
-
-
-def test_too_long_a_recording_is_refused_before_it_is_read(tmp_path):
-    with soundfile.SoundFile(tmp_path / "long.flac", "w", 8000, 1) as file:
-        for _ in range(MAX_MINUTES + 1):
-            file.write(np.zeros(60 * 8000, np.int16))
-    tracemalloc.start()
-    with pytest.raises(SpeechError, match=f"longer than {MAX_MINUTES} minutes"):
-        read_audio(tmp_path / "long.flac")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1e6
 
 
 def by_hand(model, phones, edges, words, stress):

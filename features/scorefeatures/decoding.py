@@ -1,0 +1,182 @@
+"""Turn the bytes of a recording into blocks of samples, with FFmpeg. The bytes are not trusted."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import IO
+
+import av
+import numpy as np
+
+from scorefeatures.errors import SpeechError
+
+AudioSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+
+MIN_RATE, MAX_RATE = 8_000, 384_000
+MAX_CHANNELS = 64
+# Only formats that hold their own sound. A playlist or a concat script would name other files or addresses.
+_FORMATS = "aac,aiff,amr,asf,au,avi,caf,flac,ircam,matroska,mov,mp3,mpegts,nistsphere,ogg,voc,w64,wav,wv"
+_BLOCK_VALUES = 1 << 20
+_DAMAGED_SHARE = 0.05  # of the packets; a seam between joined files spoils one
+_LONGEST_PACKET = 10.0  # seconds; what claims more spans a seam or a pause in recording
+_TAG_BYTES = 4096
+
+
+class Recording:
+    """An open recording. Its format is told by its content, and its length by its packets: headers err."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file = file
+        self.name = name
+
+    def seconds(self, max_seconds: float) -> float:
+        """The length, found without decoding. Raises SpeechError as soon as it passes `max_seconds`."""
+        seconds = 0.0
+        with self._packets() as (stream, packets):
+            tick = float(stream.time_base or 0)
+            for packet in packets:
+                if 0 < (length := (packet.duration or 0) * tick) < _LONGEST_PACKET:
+                    seconds += length
+                # A codec's padding must not refuse a recording of just the longest length.
+                check_length(seconds - 1, max_seconds)
+        return seconds
+
+    def blocks(self, max_seconds: float) -> Iterator[tuple[int, np.ndarray]]:
+        """The sample rate, which joined files may change, and the next frames by channels."""
+        for (rate, channels, _), frames in groupby(self._frames(max_seconds), _shape):
+            waiting = av.AudioFifo()
+            for frame in frames:
+                frame.pts = None
+                waiting.write(frame)
+                if waiting.samples * channels >= _BLOCK_VALUES:
+                    yield rate, _array(waiting)
+            if waiting.samples:
+                yield rate, _array(waiting)
+
+    def _frames(self, max_seconds: float) -> Iterator[av.AudioFrame]:
+        seconds, decoded, damaged = 0.0, 0, 0
+        with self._packets() as (stream, packets):
+            for packet in packets:
+                try:
+                    frames = stream.decode(packet)
+                except av.FFmpegError:
+                    damaged += 1
+                    continue
+                for frame in frames:
+                    check_signal(frame.sample_rate, frame.layout.nb_channels)
+                    decoded += 1
+                    seconds += frame.samples / frame.sample_rate
+                    check_length(seconds - 1, max_seconds)
+                    yield frame
+        if damaged > (1 + _DAMAGED_SHARE * decoded if decoded else 0):
+            raise SpeechError(
+                f"{self.name} is damaged: part of it cannot be decoded. Export or copy it again."
+            )
+
+    @contextmanager
+    def _packets(self) -> Iterator[tuple[av.AudioStream, Iterator[av.Packet]]]:
+        options = {
+            "format_whitelist": _FORMATS,
+            "codec_whitelist": _audio_decoders(),
+            "protocol_whitelist": "none",
+            "ignore_length": str(int(self._outruns_its_header())),
+        }
+        self._file.seek(0)
+        try:
+            with av.open(self._file, "r", container_options=options, metadata_errors="ignore") as container:
+                if not container.streams.audio:
+                    raise SpeechError(f"{self.name} has no sound track. Record it again.")
+                stream = container.streams.audio[0]
+                if stream.codec_context is None:
+                    raise ValueError("no decoder")
+                yield stream, container.demux(stream)
+        except SpeechError:
+            raise
+        except (av.FFmpegError, OSError, ValueError, OverflowError):  # the last three are from a wild seek
+            raise SpeechError(
+                f"{self.name} is in a format that cannot be read, or is damaged. "
+                "Export it again, as WAV, FLAC, MP3, M4A, Ogg or WebM."
+            ) from None
+
+    def _outruns_its_header(self) -> bool:
+        """Whether a WAV file goes on past its stated end, as when its recorder was stopped short."""
+        self._file.seek(0)
+        header = self._file.read(8)
+        stated = int.from_bytes(header[4:], "little")
+        return header.startswith(b"RIFF") and self._file.seek(0, os.SEEK_END) > stated + _TAG_BYTES
+
+
+@contextmanager
+def open_recording(source: AudioSource) -> Iterator[Recording]:
+    """A file by its path, its bytes, or the rest of an open file, which is left open."""
+    if isinstance(source, str | os.PathLike):
+        name, file = Path(source).name, _opened(Path(source))
+    else:
+        name, file = "The recording", io.BytesIO(_content(source))
+    with file:
+        if not file.read(1):
+            raise SpeechError(f"{name} is an empty file. Record or copy it again.")
+        yield Recording(file, name)
+
+
+def check_signal(rate: int, channels: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise SpeechError(
+            f"The sample rate, {rate:,} Hz, is outside {MIN_RATE:,} to {MAX_RATE:,} Hz. Record again."
+        )
+    if channels > MAX_CHANNELS:
+        raise SpeechError(f"The recording has over {MAX_CHANNELS} channels. Export the speaker's alone.")
+
+
+def check_length(seconds: float, max_seconds: float) -> None:
+    if seconds > max_seconds:
+        limit = f"{max_seconds / 60:g} minutes" if max_seconds >= 120 else f"{max_seconds:g} seconds"
+        raise SpeechError(f"The recording is longer than {limit}. Split it.")
+
+
+def _opened(path: Path) -> IO[bytes]:
+    # Unlike Path.is_file, this does not raise on a name that is too long.
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise SpeechError(f"There is no file {path}. Correct the path.")
+    try:
+        file = io.FileIO(path)
+    except OSError as error:
+        raise SpeechError(f"Cannot open {path}: {error.strerror}. Allow access to it.") from None
+    file.name = ""  # FFmpeg would take the suffix as a hint
+    return file
+
+
+def _content(source: bytes | bytearray | memoryview | IO[bytes]) -> bytes | bytearray | memoryview:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return source
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        raise SpeechError("The recording must be a path, bytes, or a file opened with 'rb'.")
+    return source.read()
+
+
+@cache
+def _audio_decoders() -> str:
+    """With only these allowed, no picture is decoded, however large it claims to be."""
+    names = []
+    for name in av.codecs_available:
+        try:
+            if av.Codec(name, "r").type == "audio":
+                names.append(name)
+        except ValueError:  # an encoder
+            continue
+    return ",".join(names)
+
+
+def _shape(frame: av.AudioFrame) -> tuple[int, int, tuple[str, str]]:
+    return frame.sample_rate, frame.layout.nb_channels, (frame.format.name, frame.layout.name)
+
+
+def _array(waiting: av.AudioFifo) -> np.ndarray:
+    frame = waiting.read()
+    assert frame is not None
+    values = frame.to_ndarray()
+    return values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
