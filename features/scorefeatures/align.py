@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from scorefeatures.acoustic import AcousticModel
+from scorefeatures.compiled import compiled
 from scorefeatures.errors import SpeechError
 from scorefeatures.lexicon import Word, is_vowel
 from scorefeatures.network import ANY_SPEECH, Network, build_network
@@ -143,7 +143,7 @@ def _best_path(
     return path, monophones
 
 
-@numba.njit(cache=True)
+@compiled
 def _advance(
     score: np.ndarray,
     low: int,
@@ -182,7 +182,7 @@ def _advance(
     return taken
 
 
-@numba.njit(cache=True)
+@compiled
 def _trace(
     node: int, low: int, taken: np.ndarray, first_arc: np.ndarray, source: np.ndarray, path: np.ndarray
 ) -> int:

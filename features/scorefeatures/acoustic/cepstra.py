@@ -5,7 +5,6 @@ The settings are those that the pocketsphinx model was trained with.
 
 from functools import cache
 
-import numba
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scorefeatures.acoustic.gaussians import powers
 from scorefeatures.acoustic.narrowband import NARROW_HERTZ, LowBands, is_narrowband
 from scorefeatures.audio import HOP, RATE, frame_levels, is_speech
+from scorefeatures.compiled import compiled
 
 FRAME_SECONDS = HOP / RATE
 WARPS = (0.88, 0.94, 1.0, 1.06, 1.12, 1.19, 1.26, 1.33, 1.4)
@@ -90,7 +90,7 @@ def _best_warp(power: np.ndarray, any_speech: np.ndarray, narrow: bool) -> float
     return round(np.average(WARPS, weights=np.exp(_WARP_SHARPNESS * (fit - fit.max()))) * 200) / 200
 
 
-@numba.njit(cache=True)
+@compiled
 def suppress_noise(bands: np.ndarray) -> np.ndarray:
     """Scale each band by its share of signal, by minimum tracking and temporal masking."""
     count = bands.shape[1]

@@ -1,7 +1,8 @@
 """Diagonal Gaussians as one matrix product: log N(x) = coefficients . (x^2, x, 1)."""
 
-import numba
 import numpy as np
+
+from scorefeatures.compiled import compiled
 
 _BOUND = np.float32(60)  # keeps overflow, and denormal numbers, out of single precision
 
@@ -27,7 +28,7 @@ def log_sum_exp(values: np.ndarray, axis: int) -> np.ndarray:
     return np.log(terms.sum(axis=axis)) + top.squeeze(axis)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def bounded_exp(values: np.ndarray) -> None:
     """In place, to 2 parts in 10,000, as the 128th power of a series: unlike exp(), this is vectorised."""
     for i in range(len(values)):

@@ -7,7 +7,6 @@ their two differences) and differ in their weights, so the likelihoods are two m
 from functools import cache
 from threading import Lock
 
-import numba
 import numpy as np
 import pocketsphinx
 
@@ -15,6 +14,7 @@ from scorefeatures.acoustic import Position, sphinx_files
 from scorefeatures.acoustic.cepstra import FRAME_SECONDS, cepstral_frames
 from scorefeatures.acoustic.gaussians import bounded_exp, coefficients, powers
 from scorefeatures.audio import RATE, frame_levels
+from scorefeatures.compiled import compiled
 from scorefeatures.lexicon import SILENCE
 
 # A stream's log density, raised by this, survives exp() in single precision.
@@ -65,7 +65,7 @@ class SphinxModel:
         return total[np.argsort(order), : len(frames)].T
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _mixtures(
     streams: np.ndarray, gaussians: np.ndarray, weights: np.ndarray, states: np.ndarray, phone_of: np.ndarray
 ) -> np.ndarray:

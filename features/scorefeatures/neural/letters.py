@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-import numba
 import numpy as np
 
+from scorefeatures.compiled import compiled
 from scorefeatures.scores.recognition import edit_distance
 
 NAMES = ("gap", "gop", "weakest", "error", "confidence")
@@ -40,7 +40,7 @@ def letter_scores(
     return dict(zip(NAMES, scores.T, strict=True))
 
 
-@numba.njit(cache=True)
+@compiled
 def spelling_gap(frames: np.ndarray, spelt: np.ndarray, free: int) -> float:
     """The log score of the best CTC path that spells a word. Column 0 is the blank.
 

@@ -1,11 +1,11 @@
 """A pitch track by the YIN method (de Cheveigné and Kawahara, 2002)."""
 
-import numba
 import numpy as np
 import soxr
 from scipy.ndimage import median_filter
 
 from scorefeatures.audio import HOP, RATE
+from scorefeatures.compiled import compiled
 
 _RATE = 8000
 _HOP = HOP * _RATE // RATE
@@ -26,7 +26,7 @@ def pitch_track(samples: np.ndarray) -> np.ndarray:
     return hertz
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _periods(samples: np.ndarray, frames: int) -> np.ndarray:
     periods = np.full(frames, np.nan)
     difference, normalised = np.zeros(_LONGEST + 1), np.ones(_LONGEST + 1)

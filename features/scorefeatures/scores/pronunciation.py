@@ -1,12 +1,12 @@
 """The nine phone scores of Chen and Jang (2015, section III), and a few that add to them."""
 
-import numba
 import numpy as np
 from scipy.special import ndtr
 
 from scorefeatures.acoustic import Position
 from scorefeatures.acoustic.gaussians import log_sum_exp
 from scorefeatures.align import Alignment
+from scorefeatures.compiled import compiled
 from scorefeatures.scores.native import NativeStatistics
 
 PAPER_SCORES = (
@@ -101,7 +101,7 @@ def _rows(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
 
 
-@numba.njit(cache=True)
+@compiled
 def _along_best_paths(likelihoods: np.ndarray, chains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """From states by frames, and segments by phones by states, to frames by phones."""
     _, phones, states = chains.shape

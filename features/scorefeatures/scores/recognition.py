@@ -1,9 +1,9 @@
 """How far a free recognition of phones, which knows no text, bears out the prompt."""
 
-import numba
 import numpy as np
 
 from scorefeatures.align import Alignment
+from scorefeatures.compiled import compiled
 from scorefeatures.scores.conversions import group_mean, known_mean
 
 _PHONE_COST = 8.0
@@ -52,7 +52,7 @@ def recognition(alignment: Alignment) -> tuple[dict[str, float], dict[str, np.nd
     return utterance, words
 
 
-@numba.njit(cache=True)
+@compiled
 def recognise_phones(likelihoods: np.ndarray, log_stay: np.ndarray, log_leave: np.ndarray) -> np.ndarray:
     """Each frame's phone on the best path through a loop of all phones."""
     frames, phones, states = likelihoods.shape
@@ -83,7 +83,7 @@ def recognise_phones(likelihoods: np.ndarray, log_stay: np.ndarray, log_leave: n
     return heard
 
 
-@numba.njit(cache=True)
+@compiled
 def edit_distance(a: np.ndarray, b: np.ndarray) -> int:
     row = np.arange(len(b) + 1)
     for i in range(len(a)):
