@@ -1,27 +1,47 @@
 """Every table and finding that a set of predictions gives."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from scoremodels.analysis import description, hybrid, subgroups, summary
-from scoremodels.analysis.comparisons import against_leader, compare
-from scoremodels.analysis.consistency import intraclass, rater_pairs
-from scoremodels.analysis.detection import detection_tables
-from scoremodels.analysis.explanation import explanation_tables
+from scoremodels.analysis import hybrid
+from scoremodels.analysis.cautions import cautions_topic
+from scoremodels.analysis.choice import choice_topic
+from scoremodels.analysis.comparisons import no_comparisons
+from scoremodels.analysis.description import description_topic
+from scoremodels.analysis.detection import detection_topic, threshold_of
+from scoremodels.analysis.explanation import explanation_topic
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.limits import limits_table
+from scoremodels.analysis.limits import limits_topic
 from scoremodels.analysis.predictions import fits_table, fitting_tables, predictions_table
+from scoremodels.analysis.subgroups import candidates_topic, fairness_topic, prompts_topic
 from scoremodels.analysis.systems import GIVEN, Study, SystemKey
-from scoremodels.analysis.yardstick import find_yardstick, true_score_table, yardstick_tables
+from scoremodels.analysis.topic import Finding, Topic, Verdict
+from scoremodels.analysis.training_size import training_size_topic
+from scoremodels.analysis.yardstick import raters_topic
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
 from scoremodels.options import ReportOptions
 from scoremodels.outcome import Outcome
+
+# In the summary's order. Each is given the tables of those before it.
+TOPICS = (
+    cautions_topic,
+    choice_topic,
+    training_size_topic,
+    raters_topic,
+    fairness_topic,
+    limits_topic,
+    prompts_topic,
+    candidates_topic,
+    detection_topic,
+    hybrid.hybrid_topic,
+    explanation_topic,
+    description_topic,
+)
 
 # The columns of the metrics table, which a user's metric may not take.
 _OWN_COLUMNS = (
@@ -41,7 +61,9 @@ class Analysis:
     hybrid: pd.DataFrame  # empty without a second rater
     tables: dict[str, pd.DataFrame]  # only those that have rows
     leader: SystemKey  # the highest QWK at the largest size
-    findings: list[summary.Finding]
+    recommended: SystemKey  # the one to use, and the one that the verdicts judge
+    findings: list[Finding]
+    verdicts: list[Verdict]  # the findings' short answers
     warnings: list[str]
     levels: list[str]  # the scale's, and any other that a test response has
     notes: dict[str, str]  # how the data shaped a table, by the table's name
@@ -66,23 +88,6 @@ class Analysis:
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
 
-def threshold_of(options: ReportOptions, scale: Scale) -> float | None:
-    """The detection threshold as a value on the scale."""
-    given = options.detection_threshold
-    if given is None:
-        return None
-    try:
-        value = float(scale.lookup([given])[0] if scale.labels else given)
-    except ValueError:
-        value = math.nan
-    if not scale.levels[0] < value <= scale.levels[-1]:
-        raise InputError(
-            f"The detection threshold '{given}' does not divide the scale {scale}. Name the lowest "
-            f"level that counts as correct, from {scale.names[1]} to {scale.names[-1]}."
-        )
-    return value
-
-
 def check_options(options: ReportOptions, scale: Scale) -> None:
     """Refuse options that the analysis cannot meet. Call it before any fitting."""
     threshold_of(options, scale)
@@ -99,54 +104,27 @@ def analyse(dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOption
     check_options(options, dataset.scale)
     study = Study(dataset, outcomes, options)
     board = Leaderboard(study)
-    comparisons = compare(study, board)
-    tables = {"leaderboard": against_leader(study, board, comparisons), "plateaus": board.plateaus()}
-    notes = {"leaderboard": f"Brackets are 95% intervals, from resampling the {summary.units(study)}."}
-    if study.is_evaluation and any(board.between_levels(system) for system in board.ranked):
-        notes["leaderboard_rounded"] = (
-            "Some scores lie between levels. Kappa takes each at its nearest level."
-        )
-
-    yardstick, stand_in = find_yardstick(study), hybrid.find_stand_in(study)
-    if yardstick:
-        tables |= yardstick_tables(study, board, yardstick)
-        notes["yardstick"] = yardstick.method
-    if dataset.raters is not None:
-        tables["true_score"] = true_score_table(study, board, yardstick)
-        tables["rater_pairs"] = rater_pairs(study, dataset.raters)
-        tables["intraclass"] = intraclass(study, dataset.raters)
-    if stand_in:
-        tables |= hybrid.hybrid_tables(study, board.leader, stand_in)
-        notes["hybrid_plan"] = stand_in.note
-    if dataset.subgroups is not None:
-        tables |= subgroups.subgroup_tables(study, board, dataset.subgroups)
-    if dataset.prompts is not None:
-        tables |= subgroups.prompt_tables(study, board, dataset.prompts)
-    tables["candidates"] = subgroups.candidate_table(study, board)
-    if (threshold := threshold_of(options, dataset.scale)) is not None:
-        tables |= detection_tables(study, board, threshold)
-    tables |= explanation_tables(study, board)
-    tables["left_out"] = description.left_out_table(study)
-    tables["distribution"] = description.distribution_table(study, board)
+    found = Topic()
+    for topic in TOPICS:
+        found.add(topic(study, board, found.tables))
     if not study.is_evaluation:
-        tables |= description.feature_tables(study) | fitting_tables(outcomes)
-    tables = {name: table for name, table in tables.items() if len(table)}
-    tables["limits"] = limits_table(study, [system.key.name for system in board.featured], tables)
-    findings = summary.findings(study, board, tables, circular=bool(stand_in and stand_in.circular))
-    # Only now, since the findings quote these curves.
-    hybrid_curves = tables.pop("hybrid", pd.DataFrame(columns=hybrid.COLUMNS))
+        found.add(Topic(fitting_tables(outcomes)))
+    comparisons = found.tables.pop("comparisons", no_comparisons())
+    hybrid_curves = found.tables.pop("hybrid", pd.DataFrame(columns=hybrid.COLUMNS))
 
     return Analysis(
         metrics=board.metrics,
         comparisons=comparisons,
         fits=fits_table(outcomes),
         hybrid=hybrid_curves,
-        tables=tables,
+        tables=found.tables,
         leader=board.leader.key,
-        findings=findings,
-        warnings=summary.cautions(study, board),
+        recommended=board.recommended.key,
+        findings=found.findings,
+        verdicts=found.verdicts,
+        warnings=list(dict.fromkeys(found.warnings)),
         levels=list(study.scale.names),
-        notes=notes,
+        notes=found.notes,
         dataset=dataset,
         outcomes=outcomes,
         options=options,

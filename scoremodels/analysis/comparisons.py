@@ -41,10 +41,14 @@ def compare(study: Study, board: Leaderboard) -> pd.DataFrame:
             models = [s for i, s in enumerate(systems) if i == 0 or s.key.model != systems[i - 1].key.model]
             parts += _pairs(study, board, models, ["pearson_raw"], raw=True)
     if not parts:
-        return pd.DataFrame(columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:], float))
+        return no_comparisons()
     table = pd.concat(parts, ignore_index=True)
     table["p_holm"] = table.groupby(["size", "metric"])["p"].transform(holm)
     return table[_COLUMNS]
+
+
+def no_comparisons() -> pd.DataFrame:
+    return pd.DataFrame(columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:], float))
 
 
 def against_leader(study: Study, board: Leaderboard, comparisons: pd.DataFrame) -> pd.DataFrame:

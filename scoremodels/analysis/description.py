@@ -5,6 +5,7 @@ import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study
+from scoremodels.analysis.topic import Tables, Topic
 from scoremodels.evaluation.agreement import Floats, ratio
 
 # Partial correlations and collinearity need a square matrix of the features.
@@ -93,3 +94,8 @@ def _precision(correlations: Floats) -> Floats:
     """The inverse, in which a column that the others determine has a huge diagonal."""
     spread, axes = np.linalg.eigh(correlations)
     return (axes / np.maximum(spread, 1e-13)) @ axes.T
+
+
+def description_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    tables = {"left_out": left_out_table(study), "distribution": distribution_table(study, board)}
+    return Topic(tables if study.is_evaluation else tables | feature_tables(study))

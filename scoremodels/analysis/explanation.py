@@ -7,25 +7,26 @@ import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.topic import Tables, Topic
 from scoremodels.evaluation.agreement import confusion
 
 _CALIBRATION_BINS = 10
 
 
-def explanation_tables(study: Study, board: Leaderboard) -> dict[str, pd.DataFrame]:
+def explanation_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for system in board.best_of_each:
         own = _recorded(system) | {"calibration": _calibration(study, system)}
         for name, table in own.items():
             parts[name].append(_headed(table, "model", system.key.scorer))
-    for system in board.featured:
+    for system in board.ranked:
         for name, table in {
             "cut_points": _cut_points(study, system),
             "confusion": _confusion(study, system),
         }.items():
             parts[name].append(_headed(table, "system", system.key.name))
     filled = {name: [table for table in tables if len(table)] for name, tables in parts.items()}
-    return {name: pd.concat(tables, ignore_index=True) for name, tables in filled.items() if tables}
+    return Topic({name: pd.concat(tables, ignore_index=True) for name, tables in filled.items() if tables})
 
 
 def _headed(table: pd.DataFrame, column: str, name: str) -> pd.DataFrame:

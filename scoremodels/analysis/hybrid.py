@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import CORRELATION, Study, System
+from scoremodels.analysis.topic import Finding, Tables, Topic
+from scoremodels.analysis.wording import number
 from scoremodels.analysis.yardstick import outside_ratings
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms
@@ -130,3 +133,45 @@ def _first_given(ratings: pd.DataFrame) -> tuple[Floats, np.ndarray]:
     table = ratings.to_numpy(float)
     column_of = np.isnan(table).argmin(axis=1)
     return table[np.arange(len(table)), column_of], column_of
+
+
+def hybrid_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    stand_in = find_stand_in(study)
+    if stand_in is None:
+        return Topic()
+    tables = hybrid_tables(study, board.leader, stand_in)
+    finding = Finding("Hybrid scoring", _paragraph(study, tables, stand_in.circular))
+    return Topic(tables, [finding], notes={"hybrid_plan": stand_in.note})
+
+
+def _paragraph(study: Study, tables: Tables, circular: bool) -> str:
+    plan, target = (
+        tables["hybrid_plan"].set_index("policy"),
+        f"{study.options.target_qwk:.3f}".removesuffix("0"),
+    )
+    chosen = "predicted" if "predicted" in plan.index else "random"
+    row, random = plan.loc[chosen], plan.loc["random"]
+    alone = tables["hybrid"].query("budget == 0")["qwk"].iloc[0]
+    text = (
+        f"Sending 10% of responses to a human takes QWK from {number(alone)} "
+        f"to {number(random['qwk_at_tenth'])} at random"
+    )
+    if chosen == "predicted":
+        text += f" and {number(row['qwk_at_tenth'])} by predicted gain"
+        text += ", which is no better here" * bool(row["qwk_at_tenth"] <= random["qwk_at_tenth"])
+    if row["share_needed"] == 0:
+        text += f". QWK {target} is reached with no human scores."
+    elif np.isnan(row["share_needed"]):
+        most = f"{number(row['best_qwk'])}, at {row['best_budget']:.0%}"
+        text += f". No share reaches QWK {target}; the most is {most}."
+    else:
+        text += f". QWK {target} takes {row['share_needed']:.0%}"
+        at_random = (
+            "never at random"
+            if np.isnan(random["share_needed"])
+            else f"{random['share_needed']:.0%} at random"
+        )
+        text += f" by predicted gain ({at_random})." if chosen == "predicted" else "."
+    return text + (
+        " The human is part of the reference score, so these gains are overstated." if circular else ""
+    )

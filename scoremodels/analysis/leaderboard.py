@@ -59,6 +59,7 @@ class Leaderboard:
         largest = max(system.key.size for system in study.systems)
         self.ranked = sorted((s for s in study.systems if s.key.size == largest), key=self._rank)
         self.leader = self.ranked[0]
+        self.recommended = self.leader
         self.best_of_each = _first_of_each_model(self.ranked)
         self.featured = self.ranked if len(self.ranked) <= MAX_FEATURED else self.best_of_each
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study
+from scoremodels.analysis.topic import Finding, Tables, Topic
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 
 MET, MISSED, CLOSE, FEW, UNDEFINED = "met", "missed", "too close to tell", "too few to tell", "undefined"
@@ -58,3 +60,17 @@ def _judged(study: Study, system: str, tables: Mapping[str, pd.DataFrame]) -> It
                 "value_high": high,
                 "verdict": verdict(value, low, high, (lowest, highest), few),
             }
+
+
+def limits_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    table = limits_table(study, [system.key.name for system in board.featured], earlier)
+    return Topic({"limits": table}, [Finding("Limits", _paragraph(board.recommended.key.name, table))])
+
+
+def _paragraph(name: str, table: pd.DataFrame) -> str:
+    own = table[(table["system"] == name) & (table["subgroup"] == "")]
+    order = (MET, MISSED, CLOSE, FEW, UNDEFINED)
+    by_verdict = {verdict: own["limit"][own["verdict"] == verdict].tolist() for verdict in order}
+    return " ".join(
+        f"{verdict.capitalize()}: {', '.join(found)}." for verdict, found in by_verdict.items() if found
+    )

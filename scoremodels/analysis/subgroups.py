@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.analysis import limits
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.limits import DSM_LIMIT, verdict
 from scoremodels.analysis.systems import CORRELATION, Study, System
+from scoremodels.analysis.topic import Finding, Tables, Topic
+from scoremodels.analysis.wording import joined, number, with_interval
+from scoremodels.errors import counted
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms, sample_sd
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap
 from scoremodels.evaluation.fairness import dsm, regression_measures
@@ -167,3 +171,75 @@ def _prompt_fits(study: Study, system: System) -> Iterator[dict[str, Any]]:
             "pooled_qwk": base[0],
             **study.columns("difference", own - base, None, n_groups),
         }
+
+
+def fairness_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    if study.dataset.subgroups is None:
+        return Topic()
+    topic = Topic()
+    topic.add(Topic(subgroup_tables(study, board, study.dataset.subgroups)))
+    topic.findings.append(Finding("Fairness", _fairness(board.recommended.key.name, topic.tables)))
+    return topic
+
+
+def prompts_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    if study.dataset.prompts is None:
+        return Topic()
+    topic = Topic()
+    topic.add(Topic(prompt_tables(study, board, study.dataset.prompts)))
+    topic.findings.append(Finding("Prompts", _prompts(board.recommended.key.name, topic.tables)))
+    return topic
+
+
+def candidates_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    return Topic({"candidates": candidate_table(study, board)})
+
+
+def _fairness(name: str, tables: Tables) -> str:
+    if "subgroups" not in tables:
+        return ""
+    own = tables["subgroups"][tables["subgroups"]["system"] == name]
+    own = own.assign(name=own["column"] + " = " + own["subgroup"])
+
+    def named(rows: pd.DataFrame) -> str:
+        return joined([f"{row.name} (DSM {row.dsm:+.2f})" for row in rows.itertuples()], 4)
+
+    words = {
+        limits.MET: "within |DSM| ≤ 0.10",
+        limits.MISSED: "outside |DSM| ≤ 0.10",
+        limits.CLOSE: "uncertain, with an interval that crosses |DSM| 0.10",
+        limits.FEW: "too small to tell",
+        limits.UNDEFINED: "undefined",
+    }
+    counts = own["verdict"].value_counts()
+    tally = [
+        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {said}"
+        for verdict, said in words.items()
+        if verdict in counts
+    ]
+    text = f"Of {counted(len(own), 'subgroup')}, {joined(tally)}."
+    if len(missed := own[own["verdict"] == limits.MISSED]):
+        text += f" Outside: {named(missed)}."
+    if len(doubtful := own[(own["verdict"] == limits.CLOSE) & (own["dsm"].abs() > limits.DSM_LIMIT)]):
+        text += f" Estimated to be outside, though not surely: {named(doubtful)}."
+    return text + _spread(own, "name")
+
+
+def _spread(parts: pd.DataFrame, column: str) -> str:
+    """The range of QWK over the parts that are large enough to speak of."""
+    large = parts[~parts["small"] & parts["qwk"].notna()].sort_values("qwk")
+    if len(large) < 2:
+        return ""
+    low, high = (f"{number(row['qwk'])} for {row[column]}" for row in (large.iloc[0], large.iloc[-1]))
+    return f" QWK runs from {low} to {high}."
+
+
+def _prompts(name: str, tables: Tables) -> str:
+    if "prompts" not in tables:
+        return ""
+    text = _spread(tables["prompts"][tables["prompts"]["system"] == name], "prompt")
+    ways = {"per-prompt": "A fit to each prompt alone", "unseen-prompt": "A fit that has not seen the prompt"}
+    for row in tables["prompt_fits"].to_dict("records") if "prompt_fits" in tables else []:
+        if row["system"] == name:
+            text += f" {ways[row['fit']]} changes the pooled QWK by {with_interval(row, 'difference')}."
+    return text.strip()

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.analysis.consistency import intraclass, rater_pairs
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import CORRELATION, Study, System
+from scoremodels.analysis.topic import Finding, Tables, Topic, row_of
+from scoremodels.analysis.wording import number, with_interval
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, ratio
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 
 HUMANS = "human raters"
 # A rater with this many test responses is measured alone.
@@ -180,3 +184,47 @@ def _of_the_others(
     ordered, place = np.take_along_axis(ratings, order, axis=1), np.argsort(order, axis=1)[rows, columns]
     lower, upper = ((middle + (middle >= place)) for middle in ((others - 1) // 2, others // 2))
     return (ordered[rows, lower] + ordered[rows, upper]) / 2
+
+
+def raters_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    raters = study.dataset.raters
+    if raters is None:
+        return Topic()
+    topic, yardstick = Topic(), find_yardstick(study)
+    if yardstick:
+        topic.add(Topic(yardstick_tables(study, board, yardstick), notes={"yardstick": yardstick.method}))
+    tables = {
+        "true_score": true_score_table(study, board, yardstick),
+        "rater_pairs": rater_pairs(study, raters),
+        "intraclass": intraclass(study, raters),
+    }
+    topic.add(Topic(tables))
+    topic.findings.append(
+        Finding("Human raters", _paragraph(study, board.recommended.key.name, topic.tables))
+    )
+    return topic
+
+
+def _paragraph(study: Study, name: str, tables: Tables) -> str:
+    if "yardstick" not in tables:
+        return "No response has a second rating, so there is no human yardstick and no PRMSE."
+    humans, machine = tables["yardstick"].iloc[0], row_of(tables["yardstick"], name)
+    gap = row_of(tables["degradation"], name)
+    standing = "cannot be told from a rater"
+    if gap["groups"] < SAFE_GROUPS or np.isnan(gap["qwk_low"]):
+        standing = "is measured too roughly to set against a rater"
+    elif gap["qwk_high"] < 0 or gap["qwk_low"] > 0:
+        standing = f"is {'behind' if gap['qwk'] < 0 else 'ahead of'} a rater"
+    text = (
+        f"Against the same ratings, a rater has QWK {number(humans['qwk'])} and {name} "
+        f"{number(machine['qwk'])}: the machine {standing}."
+    )
+    if "true_score" in tables:
+        true_score = row_of(tables["true_score"], name)
+        text += (
+            " Its PRMSE, the share of the true score's variance that it predicts, "
+            f"is {with_interval(true_score, 'prmse')}."
+        )
+        if true_score["prmse"] < 0:
+            text += " Below 0, its squared error exceeds that of giving everyone the mean."
+    return text
