@@ -1,0 +1,65 @@
+"""Gather the simulations' tables into one page, and into the file that reports quote."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+import pandas as pd
+
+from experiments.error_rates.rate import GROUPS
+from experiments.scripts import RESULTS
+from scoremodels.analysis.error_rates import COLUMNS, FILE
+from scoremodels.analysis.topic import Kind
+
+FOLDER = RESULTS / "error_rates"
+
+_INTRODUCTION = """\
+# How often the summary is wrong
+
+Each row gives one kind of sentence that a summary can print, and how it fared where the truth was known:
+in simulated data, or in test sets drawn from a real corpus whose own figures stand for the truth. The
+sentences come from the product's own code, at 25 and at 125 test groups (speakers, say).
+
+**False** is how often the sentence was printed and untrue. **Found** is how often it was printed when there
+was something to find. The counts are in brackets: a rate near 5% from 400 trials is itself uncertain by about
+2 points either way. [Verdicts](../../docs/verdicts.md) gives the methods.
+
+`python -m experiments.error_rates --data DATA --work CACHE` writes this page and the CSV files beside it.
+"""
+
+
+def gathered(names: Iterable[str]) -> pd.DataFrame:
+    files = [FOLDER / f"{name}.csv" for name in names]
+    table = pd.concat([pd.read_csv(file, keep_default_na=False) for file in files if file.exists()])
+    table["rate"] = (table["times"] / table["out_of"]).round(4)
+    return table.sort_values("kind", key=lambda kinds: kinds.map(get_args(Kind).index), kind="stable")[
+        COLUMNS
+    ]
+
+
+def page_text(table: pd.DataFrame) -> str:
+    lines = [_INTRODUCTION]
+    headings = ["Sentence", "Truth", "Measure", *(f"{groups} groups" for groups in GROUPS), "Target"]
+    for kind, of_kind in table.groupby("kind", sort=False):
+        lines += [f"## {str(kind).capitalize()}", "", _line(headings), "|---|---|---|--:|--:|---|"]
+        for names, rows in of_kind.groupby(["sentence", "scenario", "measure"], sort=False):
+            rates = {row["groups"]: _rate(row["times"], row["out_of"]) for row in rows.to_dict("records")}
+            target = rows["target"].iloc[-1]
+            if target and rows["target"].nunique() > 1:
+                target += f", at {GROUPS[-1]} groups"
+            lines.append(_line([*map(str, names), *(rates.get(groups, "") for groups in GROUPS), target]))
+        lines.append("")
+    return "\n".join(lines)
+
+
+def write_page(names: Iterable[str]) -> None:
+    table = gathered(names)
+    table.to_csv(FILE, index=False)
+    (FOLDER / "README.md").write_text(page_text(table), encoding="utf-8")
+
+
+def _rate(times: int, out_of: int) -> str:
+    return f"{times / out_of:.1%} ({times:,}/{out_of:,})" if out_of else "never said"
+
+
+def _line(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
