@@ -1,16 +1,18 @@
 """Turn a table of numbers into the text that people read, once for every format."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from scoremodels.report.headings import HEADINGS
+from scoremodels.report.headings import heading_of
 
 # A longer table is cut short for reading. Its CSV file has every row.
 MAX_ROWS = 400
 UNDEFINED = "n/a"
+# The mark of a cell whose text is a histogram's counts. A page draws it, and other formats leave it out.
+HISTOGRAM = "histogram"
 
 _PERCENT = {
     *("exact", "adjacent", "exact_rounded", "adjacent_rounded"),
@@ -25,6 +27,8 @@ class Cell(NamedTuple):
     text: str
     interval: str = ""
     mark: str = ""  # a standing or a verdict, which a format may colour
+    link: str = ""
+    shade: float = 0  # from 0 to 1, for a heat map
 
     def __str__(self) -> str:
         return f"{self.text} {self.interval}".strip()
@@ -38,18 +42,33 @@ class Sheet(NamedTuple):
     rows: list[list[Cell]]
     omitted: int = 0  # rows
 
+    def with_columns(self, places: Sequence[int]) -> "Sheet":
+        rows = [[row[place] for place in places] for row in self.rows]
+        return Sheet(
+            [self.headings[p] for p in places], [self.numeric[p] for p in places], rows, self.omitted
+        )
 
-def sheet_of(table: pd.DataFrame, columns: Sequence[str] | None = None, most: int = MAX_ROWS) -> Sheet:
-    """The columns named that the table has, or all. An interval joins its value; `qwk!` leaves it out."""
+
+def sheet_of(
+    table: pd.DataFrame,
+    columns: Sequence[str] | None = None,
+    most: int = MAX_ROWS,
+    headings: Mapping[str, str] | None = None,
+    percent: Collection[str] = (),
+) -> Sheet:
+    """The columns named that the table has, or all. An interval joins its value; `qwk!` leaves it out.
+
+    `headings` names columns in other words than the usual, and `percent` adds to those shown as percentages.
+    """
     if columns is None:
         ends = {f"{name}_{end}" for name in table for end in ("low", "high")}
         columns = [name for name in table if name not in ends]
     wanted = [(name.removesuffix("!") if name not in table else name, name in table) for name in columns]
     wanted = [(name, with_interval) for name, with_interval in wanted if name in table]
     shown = table.head(most)
-    cells = [_column(shown, name, with_interval) for name, with_interval in wanted]
+    cells = [_column(shown, name, with_interval, name in percent) for name, with_interval in wanted]
     return Sheet(
-        [HEADINGS.get(name, name) for name, _ in wanted],
+        [(headings or {}).get(name) or heading_of(name) for name, _ in wanted],
         [table[name].dtype.kind in "iuf" for name, _ in wanted],
         [list(row) for row in zip(*cells, strict=True)],
         len(table) - len(shown),
@@ -64,8 +83,10 @@ def interval(low: float, high: float, write: Callable[[float], str] = decimal) -
     return "" if math.isnan(low) or math.isnan(high) else f"[{write(low)}, {write(high)}]"
 
 
-def _column(table: pd.DataFrame, name: str, with_interval: bool) -> list[Cell]:
-    values, write = table[name].tolist(), _writer(name, table[name].dtype.kind)
+def _column(table: pd.DataFrame, name: str, with_interval: bool, percent: bool) -> list[Cell]:
+    values, write = table[name].tolist(), _writer("share" if percent else name, table[name].dtype.kind)
+    if name == HISTOGRAM:
+        return [Cell(str(counts), mark=HISTOGRAM) for counts in values]
     texts = [_WHEN_MISSING.get(name, UNDEFINED) if pd.isna(value) else write(value) for value in values]
     if with_interval and f"{name}_low" in table and f"{name}_high" in table:
         ends = zip(texts, table[f"{name}_low"], table[f"{name}_high"], strict=True)

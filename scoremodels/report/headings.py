@@ -67,3 +67,7 @@ HEADINGS |= {
     "feature_a": "Feature A",
     "feature_b": "Feature B",
 }
+
+
+def heading_of(column: str) -> str:
+    return HEADINGS.get(column, column)

@@ -1,14 +1,17 @@
 """Tables and text as Markdown and LaTeX. A user's text stays text in both."""
 
 import re
+from collections.abc import Sequence
 
-from scoremodels.report.cells import Cell, Sheet
+from scoremodels.report.cells import HISTOGRAM, Cell, Sheet
+from scoremodels.report.parts import Table
 
 # An underscore inside a word is not emphasis, and column names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
+    dict.fromkeys(map(chr, [*range(32), *range(127, 160)]), " ")
+    | {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # after \\ they would be read as its options
     | {
         "\\": r"\textbackslash{}",
@@ -21,26 +24,62 @@ _LATEX = str.maketrans(
         "≤": r"$\leq$",
         "²": r"$^2$",
         "·": r"$\cdot$",
+        "±": r"$\pm$",
+        "→": r"$\rightarrow$",
+        "\N{MINUS SIGN}": "$-$",
+        "\N{MULTIPLICATION SIGN}": r"$\times$",
     }
 )
-_EMPHASIS = {"leader": "**{}**", "tied": "*{}*"}
+_EMPHASIS = {"recommended": "bold", "agreed": "bold", "leader": "italics", "tied": "italics"}
+_IN_MARKDOWN = {"bold": "**{}**", "italics": "*{}*"}
+_IN_LATEX = {"bold": r"\textbf{{{}}}", "italics": r"\textit{{{}}}"}
+# A column with a longer text is set as paragraphs.
+_LONGEST_LINE = 45
 
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
 
 
+def latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def markdown_tables(tables: Sequence[Table]) -> str:
+    """Each table, and under it its title and explanation."""
+    return "\n".join(
+        f"{markdown_table(table.sheet)}\n**{markdown_text(table.title)}.** {markdown_text(note_of(table))}\n"
+        for table in tables
+    )
+
+
+def latex_tables(tables: Sequence[Table]) -> str:
+    """A lone table has its title and explanation in a comment, ready for a caption. Several are headed."""
+    blocks = []
+    for table in tables:
+        title = latex_text(table.title)
+        heading = f"\\noindent\\textbf{{{title}}}\\par\\nopagebreak\n" if len(tables) > 1 else ""
+        blocks.append(f"{heading}{latex_table(table.sheet)}% {title}. {latex_text(note_of(table))}\n")
+    return "\\par\\bigskip\n".join(blocks)
+
+
+def note_of(table: Table) -> str:
+    """The table's explanation, with what bold and italics stand for."""
+    meanings: dict[str, str] = {}
+    for mark, meaning in table.key:
+        if mark in _EMPHASIS:
+            meanings[_EMPHASIS[mark]] = meaning
+    return " ".join(
+        [table.caption, *(f"In {kind}: {meaning}." for kind, meaning in meanings.items())]
+    ).strip()
+
+
 def markdown_table(sheet: Sheet) -> str:
+    sheet = _without_drawings(sheet)
     lines = [
         [markdown_text(heading) for heading in sheet.headings],
         ["--:" if numeric else ":--" for numeric in sheet.numeric],
-        *(
-            [
-                f"{_EMPHASIS.get(cell.mark, '{}').format(markdown_text(cell.text))} {cell.interval}".strip()
-                for cell in row
-            ]
-            for row in sheet.rows
-        ),
+        *(list(map(_markdown_cell, row)) for row in sheet.rows),
     ]
     rest = f"\n{_rest(sheet)}\n" if sheet.omitted else ""
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + rest
@@ -48,13 +87,38 @@ def markdown_table(sheet: Sheet) -> str:
 
 def latex_table(sheet: Sheet) -> str:
     """A `tabular` that needs the package booktabs."""
+    sheet = _without_drawings(sheet)
     heading, *rows = (
-        " & ".join(" ".join(str(cell).split()).translate(_LATEX) for cell in row) + r" \\"
-        for row in [list(map(Cell, sheet.headings)), *sheet.rows]
+        " & ".join(map(_latex_cell, row)) + r" \\" for row in [list(map(Cell, sheet.headings)), *sheet.rows]
     )
-    alignment = "".join("r" if numeric else "l" for numeric in sheet.numeric)
+    alignment = "".join(_alignment(sheet, place) for place in range(len(sheet.headings)))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*lines, r"\end{tabular}", *([_rest(sheet)] if sheet.omitted else []), ""])
+
+
+def _markdown_cell(cell: Cell) -> str:
+    text = markdown_text(cell.text)
+    if text and cell.mark in _EMPHASIS:
+        text = _IN_MARKDOWN[_EMPHASIS[cell.mark]].format(text)
+    return f"{text} {cell.interval.translate(_ENTITIES)}".strip()
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = latex_text(cell.text)
+    if cell.mark in _EMPHASIS:
+        text = _IN_LATEX[_EMPHASIS[cell.mark]].format(text)
+    return f"{text} {latex_text(cell.interval)}".strip()
+
+
+def _alignment(sheet: Sheet, place: int) -> str:
+    if any(len(row[place].text) > _LONGEST_LINE for row in sheet.rows):
+        return r"p{0.45\linewidth}"
+    return "r" if sheet.numeric[place] else "l"
+
+
+def _without_drawings(sheet: Sheet) -> Sheet:
+    drawn = {place for row in sheet.rows[:1] for place, cell in enumerate(row) if cell.mark == HISTOGRAM}
+    return sheet.with_columns([p for p in range(len(sheet.headings)) if p not in drawn]) if drawn else sheet
 
 
 def _rest(sheet: Sheet) -> str:
