@@ -65,7 +65,7 @@ def read_responses(
 
     kept, human, raters = zip(*(sources.read(table, strict=not evaluating) for table in chosen), strict=True)
     sides = [
-        read_split(table, columns.split) if columns.split else np.full(len(table), position > 0)
+        read_split(table, columns.split, log) if columns.split else np.full(len(table), position > 0)
         for position, table in enumerate(kept)
     ]
     if columns.id:
@@ -158,7 +158,7 @@ def _row_numbers(whole: Sequence[Table], kept: Sequence[Table]) -> NDArray[np.ob
 
 
 def _test_rows(table: Table, split: str, log: Log) -> Table:
-    is_test = read_split(table, split)
+    is_test = read_split(table, split, log)
     if not is_test.any():
         raise InputError(
             f"{table.source} has no test rows in column '{split}'. Leave out --split to use all."

@@ -14,7 +14,8 @@ from scoremodels.data.table import Table, fold
 from scoremodels.errors import InputError, counted, listing, suggestion
 
 BLANK = "(blank)"
-_IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+_DEVELOPMENT = ("dev", "devel", "development", "val", "valid", "validation")
+_IS_TEST = {"test": True, "testing": True} | dict.fromkeys(("train", "training", *_DEVELOPMENT), False)
 
 
 @dataclass
@@ -66,15 +67,19 @@ def _equal(table: Table, name: str, value: str) -> NDArray[np.bool_]:
     return as_typed if as_typed.any() else table.parse(name).values == pd.to_numeric(value, errors="coerce")
 
 
-def read_split(table: Table, name: str) -> NDArray[np.bool_]:
+def read_split(table: Table, name: str, log: Log | None = None) -> NDArray[np.bool_]:
     """Whether each row is a test row."""
-    sides = folded(table.text(name)).map(_IS_TEST)
+    parts = folded(table.text(name))
+    sides = parts.map(_IS_TEST)
     if sides.isna().any():
         row = int(sides.isna().argmax())
         raise InputError(
             f"{table.quote(row, name)} is neither train nor test. Correct it, or leave such rows out with "
             f"--where {shlex.quote(f'{name}!={table.text(name)[row]}')}."
         )
+    if log:
+        for part, count in parts[parts.isin(_DEVELOPMENT)].value_counts().items():
+            log.notes.append(f"Column '{name}': '{part}' is taken as training ({counted(count, 'row')}).")
     return sides.to_numpy(bool)
 
 

@@ -56,9 +56,12 @@ class ScoreReader:
         return None
 
     def read(
-        self, table: Table, name: str, labels: Scale | None, strict: bool = False
+        self, table: Table, name: str, labels: Scale | None, strict: bool = False, summable: bool = False
     ) -> NDArray[np.float64]:
-        """Values, NaN where empty or excluded. Numbers may lie between declared levels unless `strict`."""
+        """Values, NaN where empty or excluded. Numbers may lie between declared levels unless `strict`.
+
+        `summable` ratings may lie below the scale, which may be that of their sum.
+        """
         parsed = self._parse(table, name)
         if labels:
             text = table.text(name)
@@ -71,7 +74,8 @@ class ScoreReader:
         values = parsed.values
         if scale := self.declared:
             levels = scale.lookup(values)
-            beyond = (values < scale.levels[0]) | (values > scale.levels[-1])
+            below = (values < scale.levels[0]) & ~(summable & (values > 0))
+            beyond = below | (values > scale.levels[-1])
             wrong = np.isnan(levels) & (np.isfinite(values) if strict else beyond)
             self._refuse(table, name, wrong, f"is not on the scale {scale}")
             return np.where(np.isnan(levels), values, levels)

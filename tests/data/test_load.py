@@ -152,7 +152,7 @@ def test_backend_and_marker(load):
         (scored(*range(300)), {}, "300 levels"),
         ("id,score,x\na,1,1\nb,1,1\na,2,2\n", {"id": "id"}, "line 4.*also the id of line 2"),
         ("g,score,x\na,1,1\n,2,2\n", {"group": "g"}, "line 3, column 'g' is empty"),
-        ("s,score,x\ntrain,1,1\ndev,2,2\n", {"split": "s"}, "--where 's!=dev'"),
+        ("s,score,x\ntrain,1,1\npilot,2,2\n", {"split": "s"}, "s!=pilot"),
         ("s,score,x\ntrain,1,1\ntrain,2,2\n", {"split": "s"}, "no scored test rows"),
         ("s,score,x\ntrain,A1,1\ntrain,B1,2\ntest,A2,3\n", {"split": "s"}, "--scale A1,A2,B1"),
         ("t,score,x\nread,1,1\n", {"where": ("t=raed",)}, "Did you mean 'read'"),
