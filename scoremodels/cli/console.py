@@ -1,5 +1,8 @@
 """What the commands say while they work. It goes to standard error, which leaves the results to be piped."""
 
+import re
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -15,6 +18,21 @@ if TYPE_CHECKING:
 def say(*lines: str) -> None:
     for line in lines:
         typer.echo(line, err=True)
+
+
+def command_line(*words: object) -> str:
+    """Words to paste into the user's shell, each quoted if it needs to be."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    return " ".join(_quoted_for_windows(str(word)) for word in words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Both cmd and PowerShell take double quotes, and PowerShell reads a bare comma as a list."""
+    if re.fullmatch(r"[\w.:/\\+-]+", word):
+        return word
+    # Backslashes before a quote would escape it.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def changes(dataset: "Dataset") -> list[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zipfile
 from functools import cache
 from importlib.metadata import version
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scoremodels.files import staged_file
+from scoremodels.files.staging import draft_of
 from scoremodels.fitting.task import Job
 from scoremodels.outcome import RULE_FAILED, Detail, Outcome
 from scoremodels.plugins.fingerprint import fingerprint
 
 FOLDER = ".fits"
+_FIT_OR_DRAFT = re.compile(r"([0-9a-f]{16}-[0-9a-f]{32}|\.draft-[0-9a-f]{12})\.npz")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "statsmodels", "mord")
 
 
@@ -57,13 +59,15 @@ class FitCache:
             }
         arrays: dict[str, Any] = {}
         layout = json.dumps(_pack(stored, arrays)).encode()
-        with staged_file(self._path(job)) as draft:
+        path = self._path(job)
+        with draft_of(path) as draft:
             np.savez(draft, layout=np.frombuffer(layout, np.uint8), **arrays)
+            draft.replace(path)
 
     def drop_stale(self) -> None:
         """Remove the fits of other data or other code."""
         for path in self._folder.glob("*.npz"):
-            if not path.name.startswith(self._prefix):
+            if _FIT_OR_DRAFT.fullmatch(path.name) and not path.name.startswith(self._prefix):
                 path.unlink()
 
     def _path(self, job: Job) -> Path:

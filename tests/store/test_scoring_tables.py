@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from scoremodels import fit, load, simulate
-from scoremodels.store import batch
+from scoremodels.deploy import batch
 
 
 def read(path):
