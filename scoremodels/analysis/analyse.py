@@ -1,6 +1,6 @@
 """Every table and finding that a set of predictions gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from scoremodels.analysis.yardstick import raters_topic
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
+from scoremodels.evaluation.metrics import METRICS
 from scoremodels.options import ReportOptions
 from scoremodels.outcome import Outcome
 
@@ -43,11 +44,10 @@ TOPICS = (
     description_topic,
 )
 
-# The columns of the metrics table, which a user's metric may not take.
+# The other columns of the metrics table and the leaderboard, which a user's metric may not take either.
 _OWN_COLUMNS = (
-    "model rule selection size n_test repeats pearson_raw pearson qwk exact adjacent mae rmse r2 smd kappa "
-    "prmse qwk_rounded exact_rounded adjacent_rounded "
-    "system scorer difference p p_holm standing human_mean human_sd machine_mean machine_sd"
+    "model rule selection size n_test repeats kappa qwk_rounded exact_rounded adjacent_rounded system scorer "
+    "difference p p_holm standing recommended regret human_mean human_sd machine_mean machine_sd"
 )
 
 
@@ -74,7 +74,7 @@ class Analysis:
     @property
     def is_evaluation(self) -> bool:
         """Whether the scores were made elsewhere."""
-        return self.leader.rule == GIVEN
+        return bool((self.metrics["rule"] == GIVEN).any())
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -91,18 +91,28 @@ class Analysis:
 def check_options(options: ReportOptions, scale: Scale) -> None:
     """Refuse options that the analysis cannot meet. Call it before any fitting."""
     threshold_of(options, scale)
+    taken = {*_OWN_COLUMNS.split(), *(metric.name for metric in METRICS)}
     for name, function in options.metrics.items():
-        if name.removesuffix("_low").removesuffix("_high") in _OWN_COLUMNS.split():
+        stem = name.removesuffix("_low").removesuffix("_high")
+        if stem in taken or (stem != name and stem in options.metrics):
             raise InputError(f"The metrics table already has a column '{name}'. Rename your metric.")
         if not callable(function):
             raise InputError(f"The metric '{name}' is not a function. Give f(human, machine) -> number.")
 
 
-def analyse(dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOptions | None = None) -> Analysis:
-    """Derive every table and finding from the predictions."""
+def analyse(
+    dataset: Dataset,
+    outcomes: Sequence[Outcome],
+    options: ReportOptions | None = None,
+    stands_for: Mapping[str, str] | None = None,
+) -> Analysis:
+    """Derive every table and finding from the predictions.
+
+    `stands_for` gives the built-in model or rule behind a name of the user's choice, or "" for a plug-in.
+    """
     options = options or ReportOptions()
     check_options(options, dataset.scale)
-    study = Study(dataset, outcomes, options)
+    study = Study(dataset, outcomes, options, stands_for)
     board = Leaderboard(study)
     found = Topic()
     for topic in TOPICS:

@@ -1,29 +1,188 @@
-"""Which system to use."""
+"""Which system to use, and how well it agrees with the human scores."""
 
+import math
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.comparisons import against_leader, compare
 from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.simplicity import linear_baseline
 from scoremodels.analysis.systems import Study
-from scoremodels.analysis.topic import Finding, Tables, Topic
-from scoremodels.analysis.wording import joined, number, units, with_interval
+from scoremodels.analysis.topic import Finding, Tables, Tone, Topic, Verdict
+from scoremodels.analysis.wording import at_most, joined, number, units, with_interval
 from scoremodels.errors import counted
+from scoremodels.evaluation.best import NEGLIGIBLE, is_behind
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+
+CUSTOMARY_QWK = 0.70
+
+# A claim's tone, its headline, and how QWK stands to the limit.
+_AGREEMENT: dict[str, tuple[Tone, str, str]] = {
+    "above": ("good", "Agrees well enough with humans", "is above"),
+    "below": ("bad", "Agrees too little with humans", "is below"),
+    "cannot tell": ("unsure", "Agreement may not be enough", "may be on either side of"),
+    "too few": ("unsure", "Too small a test", "cannot safely be set against"),
+}
 
 
 def choice_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     comparisons = compare(study, board)
     ranked = against_leader(study, board, comparisons)
+    advice = recommendation(study, board)
     notes = {"leaderboard": f"Brackets are 95% intervals, from resampling the {units(study)}."}
     if study.is_evaluation and any(board.between_levels(system) for system in board.ranked):
         notes["leaderboard_rounded"] = (
             "Some scores lie between levels. Kappa takes each at its nearest level."
         )
     findings = [
+        Finding("Recommendation", _recommendation(study, board, advice)),
         Finding("Leader", _leader(study, ranked)),
         Finding("Differences", _differences(study, ranked)),
     ]
-    return Topic({"leaderboard": ranked, "comparisons": comparisons}, findings, notes=notes)
+    verdicts = [agreement_verdict(study, board)]
+    if len(ranked) > 1:
+        verdicts.insert(0, recommendation_verdict(study, advice))
+    tables = {"leaderboard": ranked, "recommendation": pd.DataFrame([advice]), "comparisons": comparisons}
+    return Topic(tables, findings, verdicts, notes)
+
+
+def recommendation(study: Study, board: Leaderboard) -> dict[str, Any]:
+    """The one row of the table `recommendation`."""
+    choice, key = board.choice, board.recommended.key
+    qwk = board.draws[key]["qwk"]
+    tried = [] if study.is_evaluation else [system.key for system in board.ranked]
+    baseline = linear_baseline(tried, study.stands_for)
+    gap = qwk - board.draws[baseline]["qwk"] if baseline else qwk * np.nan
+    # The pick flatters its lead, so the lead counts only if the baseline is also behind the best.
+    beats_baseline = (
+        baseline and not choice.kept[tried.index(baseline)] and study.bootstrap.estimate(gap).low > 0
+    )
+    return {
+        "system": key.name,
+        **study.columns("qwk", qwk, (-1, 1)),
+        "qwk_corrected": qwk[0] - choice.optimism,
+        "regret_high": choice.regret_high[choice.recommended],
+        "systems": len(board.ranked),
+        "kept": int(choice.kept.sum()),
+        "baseline": baseline.name if baseline else "",
+        **study.columns("over_baseline", gap),
+        "beats_baseline": bool(beats_baseline),
+        "beats_chance": _beats_chance(study, board),
+        "more_groups": _more_groups(study.bootstrap.n_groups, choice.growth),
+    }
+
+
+def _beats_chance(study: Study, board: Leaderboard) -> bool:
+    """Chance joins the systems as one more, whose QWK is always 0. That allows for the pick."""
+    draws = board.stacked([system.key for system in board.ranked])
+    with_chance = np.vstack([np.zeros(draws.shape[1]), draws])
+    return is_behind(0, with_chance, study.bootstrap.n_blocks)
+
+
+def _more_groups(n_groups: int, growth: float) -> float:
+    """Rounded up to two digits, since it is a rough figure."""
+    if not growth > 1:
+        return 0 if growth <= 1 else math.nan
+    more = n_groups * (growth - 1)
+    step = max(10 ** (math.floor(math.log10(more)) - 1), 10)
+    return math.ceil(more / step) * step
+
+
+def recommendation_verdict(study: Study, advice: dict[str, Any]) -> Verdict:
+    name, others = advice["system"], advice["systems"] - 1
+    rivals = "the other system" if others == 1 else f"the {others} other systems"
+
+    def verdict(claim: str, tone: Tone, headline: str, answer: str) -> Verdict:
+        return Verdict("recommendation", name, answer, tone, claim, headline)
+
+    if study.bootstrap.n_groups < SAFE_GROUPS:
+        answer = f"With only {units(study)} in the test, no choice is safe. {name} is the best guess."
+        return verdict("too few", "unsure", "Too small a test", answer)
+    if not advice["beats_chance"]:
+        answer = f"Even {name}, the best guess, may agree with humans no better than chance."
+        return verdict("none", "bad", "Use none of these yet", answer)
+    if advice["kept"] == 1:
+        return verdict("best", "good", f"Use {name}", f"It agrees with humans better than {rivals}.")
+    behind = f"{at_most(advice['regret_high'])} QWK"
+    if not advice["more_groups"]:
+        answer = f"No other system is better by more than {behind}, which is too little to matter."
+        return verdict("as good as any", "good", f"Use {name}", answer)
+    answer = (
+        f"No other system is shown to be better, though one could be, by up to {behind}. "
+        f"Testing on about {_more(study, advice)} would narrow that to {NEGLIGIBLE}."
+    )
+    return verdict("undecided", "unsure", f"Use {name}", answer)
+
+
+def agreement_verdict(study: Study, board: Leaderboard) -> Verdict:
+    key = board.recommended.key
+    row = board.rows([key]).iloc[0]
+    limit = study.options.limits.get("qwk", CUSTOMARY_QWK)
+    exact, adjacent = (row.get(f"{name}_rounded", row[name]) for name in ("exact", "adjacent"))
+    rounded = "Rounded to a level, it" if board.between_levels(board.recommended) else "It"
+    answer = f"{rounded} gives the human's score to {exact:.0%} of responses"
+    answer += f", and is within one level on {adjacent:.0%}." if len(study.scale) > 2 else "."
+    if study.bootstrap.n_groups < SAFE_GROUPS or np.isnan(row["qwk_low"]):
+        claim = "too few"
+    elif row["qwk_low"] >= limit:
+        claim = "above"
+    else:
+        claim = "below" if row["qwk_high"] < limit else "cannot tell"
+    tone, headline, standing = _AGREEMENT[claim]
+    answer += f" Its QWK of {with_interval(row, 'qwk', digits=2)} {standing} the limit of {limit:.2f}."
+    return Verdict("agreement", key.name, answer, tone, claim, headline)
+
+
+def _more(study: Study, advice: dict[str, Any]) -> str:
+    """'200 more speakers'."""
+    count, unit = units(study, int(advice["more_groups"])).split(" ", 1)
+    return f"{count} more {unit}"
+
+
+def _recommendation(study: Study, board: Leaderboard, advice: dict[str, Any]) -> str:
+    if advice["systems"] == 1:
+        return ""
+    verdict = recommendation_verdict(study, advice)
+    if verdict.claim in ("too few", "none"):
+        return f"{verdict.headline}. {verdict.answer}"
+    text = f"Use {advice['system']}"
+    if verdict.claim == "best":
+        text += ", the only system that may be the best."
+    elif board.recommended is board.leader:
+        text += f", the leader of the {advice['kept']} systems that may be the best."
+    else:
+        simpler = board.complexity[board.choice.recommended] < board.complexity[0]
+        text += (
+            f". It is one of {advice['kept']} systems that may be the best, almost level with the leader, "
+            f"and {'simpler' if simpler else 'steadier'}."
+        )
+    text += f" Its QWK is {with_interval(advice, 'qwk')}"
+    if number(advice["qwk_corrected"]) != number(advice["qwk"]):
+        text += f", or {number(advice['qwk_corrected'])} corrected for having been picked"
+    text += "."
+    if verdict.claim != "best":
+        text += f" It is at most {at_most(advice['regret_high'])} behind the best"
+        if advice["more_groups"]:
+            text += f"; about {_more(study, advice)} in the test would narrow that to {NEGLIGIBLE}"
+        text += "."
+    return text + _baseline(advice)
+
+
+def _baseline(advice: dict[str, Any]) -> str:
+    baseline = advice["baseline"]
+    if not baseline:
+        return ""
+    if baseline == advice["system"]:
+        return " It is itself the plain linear baseline."
+    gap = with_interval(advice, "over_baseline")
+    if advice["beats_baseline"]:
+        return f" It is ahead of the plain linear baseline, {baseline}, by {gap}."
+    text = f" Its lead over the plain linear baseline, {baseline}, is {gap}"
+    if advice["over_baseline_low"] > 0:
+        return f"{text}, which picking among so many systems could explain."
+    return f"{text}, so the baseline may be as good."
 
 
 def _leader(study: Study, ranked: pd.DataFrame) -> str:
@@ -48,21 +207,17 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
     if not tied.any():
         whom = joined(rivals["system"].tolist()) if len(rivals) < 5 else f"all {len(rivals)} others"
         return f"It is really ahead of {whom}."
-    if len(rivals) < 7 or study.is_evaluation:
+    if len(rivals) < 7 or ranked["rule"].nunique() == 1:
         behind = f" Really behind it: {joined(rivals['system'][~tied].tolist())}." if not tied.all() else ""
-        return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
+        if tied.sum() < 7 or behind:
+            return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
     if tied.all():
         return f"None of the {len(rivals)} other systems can be told from it."
-    close, leader = set(rivals["model"][tied]), ranked["model"].iloc[0]
-    others = [model for model in dict.fromkeys(rivals["model"]) if model != leader]
-    text = f"{tied.sum()} of the {len(rivals)} other systems cannot be told from it"
-    if matching := [model for model in others if model in close]:
-        text += (
-            f", among them {joined(matching, 12)} under {'its' if len(matching) == 1 else 'their'} best rule"
-        )
-    if beaten := [model for model in others if model not in close]:
-        text += f". Really behind under every rule: {joined(beaten, 12)}"
-    matching_rules = {ranked["rule"].iloc[0], *rivals["rule"][tied]}
-    if weak := [rule for rule in dict.fromkeys(rivals["rule"]) if rule not in matching_rules]:
+    kept = ranked[ranked["standing"] != "behind"]
+    text = f"{(~tied).sum()} of the {len(rivals)} other systems are really behind the best"
+    text = text if (~tied).sum() > 1 else text.replace(" are ", " is ")
+    if beaten := [model for model in ranked["model"].unique() if model not in set(kept["model"])]:
+        text += f", among them {joined(beaten, 12)} under every rule"
+    if weak := [rule for rule in ranked["rule"].unique() if rule not in set(kept["rule"])]:
         text += f". Every model is behind with the rule {' or '.join(weak)}"
-    return text + "."
+    return f"{text}. Still in the running, under some rule: {joined(list(kept['model'].unique()), 12)}."

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.limits import FEW
 from scoremodels.analysis.systems import Study, System
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.metrics import METRICS
 from scoremodels.evaluation.significance import holm, wilcoxon_pairs
 
-ALPHA = 0.05
+FEW = "too few to tell"
 _TESTED = ["difference", "low", "high", "p"]
 _COLUMNS = [
     "selection",
@@ -34,12 +34,14 @@ def compare(study: Study, board: Leaderboard) -> pd.DataFrame:
     rivals: dict[tuple[str, int], list[System]] = defaultdict(list)
     for system in study.systems:
         rivals[system.key.selection, system.key.size].append(system)
+    of_scores = [metric.name for metric in METRICS if metric.compared and not metric.raw]
+    of_raw = [metric.name for metric in METRICS if metric.compared and metric.raw]
     parts = []
     for systems in rivals.values():
-        parts += _pairs(study, board, systems, ["qwk", "pearson", "mae"], raw=False)
+        parts += _pairs(study, board, systems, [*of_scores, *study.options.metrics], raw=False)
         if not study.is_evaluation:
             models = [s for i, s in enumerate(systems) if i == 0 or s.key.model != systems[i - 1].key.model]
-            parts += _pairs(study, board, models, ["pearson_raw"], raw=True)
+            parts += _pairs(study, board, models, of_raw, raw=True)
     if not parts:
         return no_comparisons()
     table = pd.concat(parts, ignore_index=True)
@@ -52,12 +54,12 @@ def no_comparisons() -> pd.DataFrame:
 
 
 def against_leader(study: Study, board: Leaderboard, comparisons: pd.DataFrame) -> pd.DataFrame:
-    """The systems at the largest size, best first, and whether each is really behind the leader in QWK.
+    """The systems at the largest size, highest QWK first, and whether each may be the best.
 
-    The leader is picked after the fact, so the correction is over all pairs, not only the leader's.
+    The leader is picked after the fact, so `p_holm` corrects over all pairs, not only the leader's.
     """
     leader, keys = board.leader.key, [system.key for system in board.ranked]
-    draws = np.array([board.draws[key]["qwk"] for key in keys])
+    draws = board.stacked(keys)
     table = pd.DataFrame(study.bootstrap.test(draws - draws[0]), columns=_TESTED)
     family = comparisons[(comparisons["size"] == leader.size) & (comparisons["metric"] == "qwk")]
     own = family[family["selection"] == leader.selection]
@@ -70,12 +72,14 @@ def against_leader(study: Study, board: Leaderboard, comparisons: pd.DataFrame) 
     # Pairs across selections are not among the comparisons, so they join the family here.
     across = np.array([key.selection != leader.selection for key in keys])
     table.loc[across, "p_holm"] = holm(np.r_[family["p"], table["p"][across]])[len(family) :]
-    table["standing"] = np.where(table["p_holm"] < ALPHA, "behind", "tied")
+    table["standing"] = np.where(board.choice.kept, "tied", "behind")
     if study.bootstrap.n_groups < SAFE_GROUPS:
         table["standing"] = FEW
     table.loc[0, [*_TESTED, "standing"]] = [np.nan] * len(_TESTED) + ["leader"]
     table = table.rename(columns={"low": "difference_low", "high": "difference_high"})
-    metrics = pd.DataFrame([board.row(key) for key in keys]).reset_index(drop=True).infer_objects()
+    table["recommended"] = [system is board.recommended for system in board.ranked]
+    table["regret_high"] = board.choice.regret_high
+    metrics = board.rows(keys)
     metrics.insert(0, "system", [key.name for key in keys])
     return pd.concat([metrics, table], axis=1)
 
@@ -90,7 +94,7 @@ def _pairs(
     per_group, per_response = _wilcoxon(study, systems, pairs, raw)
     tables = []
     for metric in metrics:
-        draws = np.array([board.draws[system.key][metric] for system in systems])
+        draws = board.stacked([system.key for system in systems], metric)
         tested = [study.bootstrap.test(draws[a] - draws[a + 1 :]) for a in range(len(systems) - 1)]
         tables.append(
             pd.DataFrame(np.concatenate(tested), columns=_TESTED).assign(

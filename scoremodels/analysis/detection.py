@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import SHARE, Study
+from scoremodels.analysis.systems import Study
 from scoremodels.analysis.topic import Finding, Tables, Topic
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, counted
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.detection import det_curve, detection_terms, error_rates, figure_of_merit
+from scoremodels.evaluation.metrics import SHARE
 from scoremodels.options import ReportOptions
 
 WEIGHTS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)

@@ -1,7 +1,7 @@
 """Gather the fits into systems, each scored on the same test responses."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +13,12 @@ from scoremodels.data.scale import MAX_LEVELS, Scale
 from scoremodels.errors import InputError
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import Bootstrap
+from scoremodels.evaluation.metrics import CORRELATION as CORRELATION
 from scoremodels.options import ReportOptions
 from scoremodels.outcome import Outcome
 
 # The rule of scores made elsewhere, which are taken as they are.
 GIVEN = "given"
-CORRELATION = (-1.0, 1.0)
-SHARE = (0.0, 1.0)
 
 
 class SystemKey(NamedTuple):
@@ -63,7 +62,13 @@ class System:
 class Study:
     """What every table is computed from. Arrays named here follow `rows`, the test responses."""
 
-    def __init__(self, dataset: Dataset, outcomes: Sequence[Outcome], options: ReportOptions) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        outcomes: Sequence[Outcome],
+        options: ReportOptions,
+        stands_for: Mapping[str, str] | None = None,
+    ) -> None:
         self.dataset, self.outcomes, self.options = dataset, outcomes, options
         tested = np.zeros(len(dataset), dtype=bool)
         for outcome in outcomes:
@@ -74,7 +79,10 @@ class Study:
         self.scale = _widened(dataset.scale, self.human)
         self.n_repeats = max(outcome.task.repeat for outcome in outcomes) + 1
         self.systems = _gather(outcomes, len(self.rows))
-        self.is_evaluation = self.systems[0].key.rule == GIVEN
+        self.is_evaluation = any(system.key.rule == GIVEN for system in self.systems)
+        # The built-in model or rule behind a name, or "" for a plug-in. A column of scores is no model.
+        columns = {system.key.model: "" for system in self.systems if self.is_evaluation}
+        self.stands_for = {**(stands_for or {}), **columns}
         self.bootstrap = Bootstrap(
             len(self.rows), None if dataset.groups is None else dataset.groups[self.rows], options.seed
         )

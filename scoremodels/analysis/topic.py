@@ -14,6 +14,8 @@ Kind = Literal[
     "rater",
     "limits",
     "fairness",
+    "severity",
+    "length",
     "prompts",
     "training size",
     "detection",
@@ -36,6 +38,7 @@ class Verdict(NamedTuple):
     answer: str  # a sentence or two
     tone: Tone
     claim: str = ""  # which of its kind's possible answers this is, for programs: "enough", "cannot tell"
+    headline: str = ""  # the answer in up to six words, with no jargon and no full stop
 
 
 @dataclass

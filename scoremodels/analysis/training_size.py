@@ -2,16 +2,40 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 
-from scoremodels.analysis.leaderboard import PLATEAU, Leaderboard
+from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study
 from scoremodels.analysis.topic import Finding, Tables, Topic
 from scoremodels.analysis.wording import joined
 
+PLATEAU = 0.01
+
+
+def plateaus(board: Leaderboard) -> pd.DataFrame:
+    """For each curve of two sizes or more, the smallest size from which it gains no more than PLATEAU."""
+    rows = []
+    for system in board.ranked:
+        curve = {key.size: board.draws[key]["qwk"][0] for key in board.draws if key[:3] == system.key[:3]}
+        sizes, qwk = list(curve), np.array(list(curve.values()))
+        if len(sizes) > 1:
+            short = np.flatnonzero(~(qwk[:-1] >= qwk[-1] - PLATEAU))
+            start = short[-1] + 1 if len(short) else 0
+            rows.append(
+                {
+                    "system": system.key.name,
+                    "levels_off_at": sizes[start] if start < len(sizes) - 1 else None,
+                    "qwk_at_smallest": qwk[0],
+                    "qwk_at_largest": qwk[-1],
+                    "last_gain": qwk[-1] - qwk[-2],
+                }
+            )
+    return pd.DataFrame(rows).astype({"levels_off_at": "Int64"}) if rows else pd.DataFrame()
+
 
 def training_size_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    tables = {"plateaus": board.plateaus()}
+    tables = {"plateaus": plateaus(board)}
     if tables["plateaus"].empty:
         return Topic()
     return Topic(tables, [Finding("Training size", _curves(board, tables))])

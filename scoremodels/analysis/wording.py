@@ -1,5 +1,6 @@
 """Phrases that every topic's sentences share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,23 +13,30 @@ _PEOPLE = {"speaker", "candidate", "student", "learner", "writer", "examinee", "
 
 
 def joined(names: Sequence[str], most: int = 8) -> str:
-    return (
-        listing(names, most) if not 1 < len(names) <= most else f"{listing(names[:-1], most)} and {names[-1]}"
-    )
+    """'a, b and c'."""
+    if 1 < len(names) <= most:
+        return f"{listing(names[:-1], most)} and {names[-1]}"
+    return listing(names, most)
 
 
-def units(study: Study) -> str:
-    """What is resampled, counted: '125 speakers'."""
-    count, name = study.bootstrap.n_groups, study.dataset.group_name or "group"
+def units(study: Study, count: int | None = None) -> str:
+    """What is resampled, counted: '125 speakers'. By default the count is the test set's."""
+    count = study.bootstrap.n_groups if count is None else count
+    name = study.dataset.group_name or "group"
     if study.dataset.groups is None:
         return counted(count, "response")
     return counted(count, name.lower()) if name.lower() in _PEOPLE else f"{counted(count, 'group')} ({name})"
 
 
-def number(value: float) -> str:
-    return "undefined" if np.isnan(value) else f"{value:z.3f}"
+def number(value: float, digits: int = 3) -> str:
+    return "undefined" if np.isnan(value) else f"{value:z.{digits}f}"
 
 
-def with_interval(row: Any, column: str) -> str:
-    low, high = row[f"{column}_low"], row[f"{column}_high"]
-    return number(row[column]) + ("" if np.isnan(low) else f" (95% interval {number(low)} to {number(high)})")
+def at_most(value: float) -> str:
+    """An upper bound, rounded up so that it stays one."""
+    return number(math.ceil(round(value * 1000, 6)) / 1000)
+
+
+def with_interval(row: Any, column: str, digits: int = 3) -> str:
+    value, low, high = (number(row[column + end], digits) for end in ("", "_low", "_high"))
+    return value if np.isnan(row[f"{column}_low"]) else f"{value} (95% interval {low} to {high})"

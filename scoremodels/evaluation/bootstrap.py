@@ -66,6 +66,11 @@ class Bootstrap:
         """Draws in place of the last axis. One large product is several times faster than many small."""
         return (block_sums.reshape(-1, self.n_blocks) @ self._weights).reshape(*block_sums.shape[:-1], -1)
 
+    def rows_of(self, draw: int) -> NDArray[np.intp]:
+        """The responses of one resample, for a statistic that does not follow from sums."""
+        taken = self._weights[:, draw].astype(np.intp)
+        return np.repeat(np.arange(len(self.block_of)), taken[self.block_of])
+
     def moments(self, human: Floats, machine: Floats, rows: NDArray[np.intp] | None = None) -> Moments:
         return Moments.from_sums(self.sums(moment_terms(human, machine), rows))
 
@@ -92,7 +97,7 @@ class Bootstrap:
         so that it stays inside. `n_groups` counts the groups behind a statistic of only some responses.
         """
         value, blocks = float(draws[0]), min(n_groups or self.n_blocks, self.n_blocks)
-        reach = float(stdtrit(blocks - 1, 0.975) * _standard_error(draws, blocks))
+        reach = float(stdtrit(blocks - 1, 0.975) * standard_error(draws, blocks))
         if bounds is None or not bounds[0] < value < bounds[1]:
             return Estimate(value, value - reach, value + reach)
         middle, half = (bounds[0] + bounds[1]) / 2, (bounds[1] - bounds[0]) / 2
@@ -102,7 +107,7 @@ class Bootstrap:
 
     def test(self, differences: Floats) -> Floats:
         """From draws of differences, a last axis of the difference, its interval, and p by Student's t."""
-        value, error = differences[..., 0], _standard_error(differences, self.n_blocks)
+        value, error = differences[..., 0], standard_error(differences, self.n_blocks)
         value = np.where(np.abs(value) < 1e-12, 0.0, value)  # equal systems differ by rounding alone
         reach = stdtrit(self.n_blocks - 1, 0.975) * error
         p = 2 * stdtr(self.n_blocks - 1, -np.abs(value) / np.maximum(error, 1e-100))
@@ -148,7 +153,7 @@ def _resample_counts(units: int, resamples: int, random: np.random.Generator) ->
     return np.vstack([np.ones(units), counts], dtype=float).T.copy()
 
 
-def _standard_error(draws: Floats, blocks: int) -> Floats:
+def standard_error(draws: Floats, blocks: int) -> Floats:
     """The spread of the resamples where the statistic is defined, corrected for few blocks."""
     defined = ~np.isnan(draws[..., 1:])
     count = defined.sum(axis=-1)
