@@ -46,17 +46,32 @@ class CutPointRule(BaseEstimator, ABC):
 
     @abstractmethod
     def place_cuts(
-        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+        self,
+        raw: NDArray[np.float64],
+        human: NDArray[np.float64],
+        scale: Scale,
+        weights: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
         """The cut points, in rising order."""
 
-    def fit(self, scores: Scores | ArrayLike, human: ArrayLike, scale: Scale | str) -> Self:
+    def fit(
+        self,
+        scores: Scores | ArrayLike,
+        human: ArrayLike,
+        scale: Scale | str,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         self.scale_ = Scale.parse(scale)
         raw, rated = Scores.of(scores).raw, np.asarray(human)
         rated = rated.astype(float) if rated.dtype.kind in "iuf" else self.scale_.encode(rated)
         if rated.shape != raw.shape or not len(raw) or not np.isfinite(rated).all():
             raise ValueError("A rule needs one human score for each raw score, and at least one.")
-        self.cut_points_ = self.place_cuts(raw, rated, self.scale_)
+        if sample_weight is None:
+            self.cut_points_ = self.place_cuts(raw, rated, self.scale_)
+        else:
+            weights = np.asarray(sample_weight, dtype=float)
+            counts = weights > 0
+            self.cut_points_ = self.place_cuts(raw[counts], rated[counts], self.scale_, weights[counts])
         return self
 
     def predict(self, scores: Scores | ArrayLike) -> NDArray[np.float64]:

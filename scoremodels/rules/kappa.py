@@ -17,12 +17,16 @@ class KappaCuts(CutPointRule):
     """
 
     def place_cuts(
-        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+        self,
+        raw: NDArray[np.float64],
+        human: NDArray[np.float64],
+        scale: Scale,
+        weights: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
         best, ratio = constant_cuts(human.mean(), scale), 1.0
         if np.ptp(human) == 0:
             return best
-        responses = SortedResponses(raw, human)
+        responses = SortedResponses(raw, human, weights)
         observed, expected = responses.kappa_terms(scale.values)
         while True:
             cuts, counts = responses.cheapest_cuts(observed - ratio * expected)

@@ -7,18 +7,20 @@ from numpy.typing import NDArray
 class SortedResponses:
     """Responses in order of raw score, ready to be cut into levels under any additive cost."""
 
-    def __init__(self, raw: NDArray[np.float64], human: NDArray[np.float64]) -> None:
+    def __init__(
+        self, raw: NDArray[np.float64], human: NDArray[np.float64], weights: NDArray[np.float64] | None = None
+    ) -> None:
         order = np.argsort(raw, kind="stable")
         raw = raw[order]
-        self.human_values, self._human, self.human_counts = np.unique(
-            human[order], return_inverse=True, return_counts=True
-        )
+        self._weights = np.ones(len(raw)) if weights is None else weights[order]
+        self.human_values, self._human = np.unique(human[order], return_inverse=True)
+        self.human_counts = np.bincount(self._human, self._weights)
         # Scores that differ by rounding alone are ties, and no cut may part them.
         gaps = np.flatnonzero(np.diff(raw) > 1e-12 * np.abs(raw).max())
         self._boundaries = np.r_[0, gaps + 1, len(raw)]
         self._cut_points = np.r_[-np.inf, (raw[gaps] + raw[gaps + 1]) / 2, np.inf]
 
-    def cheapest_cuts(self, cost: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    def cheapest_cuts(self, cost: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Minimise the sum of cost[human, level]; return the cut points and the counts[human, level].
 
         With C_k(j) the cost of giving level k to all the rows before boundary j, the least cost of those rows
@@ -36,13 +38,15 @@ class SortedResponses:
         starts = [len(least) - 1]
         for is_best in reversed(may_start):
             starts.insert(0, int(np.flatnonzero(is_best[: starts[0] + 1])[-1]))
-        by_level = np.split(self._human, self._boundaries[starts[:-1]])
-        counts = np.column_stack([np.bincount(rows, minlength=len(cost)) for rows in by_level])
+        by_level = np.split(np.arange(len(self._human)), self._boundaries[starts[:-1]])
+        counts = np.column_stack(
+            [np.bincount(self._human[rows], self._weights[rows], minlength=len(cost)) for rows in by_level]
+        )
         return self._cut_points[starts[:-1]], counts
 
     def _running_cost(self, cost: NDArray[np.float64]) -> NDArray[np.float64]:
         totals = np.zeros(len(self._human) + 1)
-        np.cumsum(cost[self._human], out=totals[1:])
+        np.cumsum(cost[self._human] * self._weights, out=totals[1:])
         return totals[self._boundaries]
 
     def kappa_terms(self, levels: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

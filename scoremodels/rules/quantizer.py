@@ -21,11 +21,15 @@ class Quantizer(CutPointRule):
         self.exponent = exponent
 
     def place_cuts(
-        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+        self,
+        raw: NDArray[np.float64],
+        human: NDArray[np.float64],
+        scale: Scale,
+        weights: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
         if self.exponent != "tune" and (isinstance(self.exponent, str) or not self.exponent >= 0):
             raise ValueError(f"exponent must be 'tune' or a number of at least 0, not {self.exponent!r}.")
-        responses = SortedResponses(raw, human)
+        responses = SortedResponses(raw, human, weights)
         distance = np.abs(responses.human_values[:, None] - scale.values)
         observed, expected = responses.kappa_terms(scale.values)
 

@@ -18,7 +18,11 @@ class Round(CutPointRule):
     learns = False
 
     def place_cuts(
-        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+        self,
+        raw: NDArray[np.float64],
+        human: NDArray[np.float64],
+        scale: Scale,
+        weights: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
         return _halfway(scale)
 
@@ -27,8 +31,19 @@ class Rescale(CutPointRule):
     """Give the raw scores the mean and SD of the training human scores, then round."""
 
     def place_cuts(
-        self, raw: NDArray[np.float64], human: NDArray[np.float64], scale: Scale
+        self,
+        raw: NDArray[np.float64],
+        human: NDArray[np.float64],
+        scale: Scale,
+        weights: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
+        raw_mean, raw_sd = _mean_and_sd(raw, weights)
+        human_mean, human_sd = _mean_and_sd(human, weights)
         if np.ptp(human) == 0 or np.ptp(raw) <= 1e-12 * np.abs(raw).max():
-            return constant_cuts(human.mean(), scale)
-        return raw.mean() + (_halfway(scale) - human.mean()) * raw.std() / human.std()
+            return constant_cuts(human_mean, scale)
+        return raw_mean + (_halfway(scale) - human_mean) * raw_sd / human_sd
+
+
+def _mean_and_sd(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> tuple[float, float]:
+    mean = np.average(values, weights=weights)
+    return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))

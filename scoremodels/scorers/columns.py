@@ -9,11 +9,16 @@ _MOST_COLUMNS_SEARCHED = 500
 _DEPENDENT = 1e-10
 
 
-def standardise(X: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+def standardise(
+    X: NDArray[np.float64], weights: NDArray[np.float64] | None = None
+) -> tuple[NDArray[np.float64], ...]:
     """Return z-scores, means and SDs. A constant column becomes zeros, with an SD of 1."""
-    mean = X.mean(axis=0)
+    mean = np.average(X, axis=0, weights=weights)
     Z = X - mean
-    sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(X))
+    if weights is None:
+        sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(X))
+    else:
+        sd = np.sqrt(np.average(Z**2, axis=0, weights=weights))
     # The mean of equal numbers is off by rounding, which must not pass for variance.
     constant = sd <= len(X) * np.finfo(float).eps * np.abs(mean)
     sd[constant] = 1

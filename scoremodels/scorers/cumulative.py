@@ -30,17 +30,17 @@ class CumulativeLink(LevelClassifier):
         self.link = link
         self.alpha = alpha
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         if self.link not in LINKS or not self.alpha >= 0:
             raise ValueError(f"link must be 'logit' or 'probit' and alpha at least 0, not {self!r}.")
-        features, level = self._read_training_rows(X, y)
-        Z, mean, sd = standardise(features)
+        features, level, weights = self._read_training_rows(X, y, sample_weight)
+        Z, mean, sd = standardise(features, weights)
         kept = np.arange(Z.shape[1]) if self.alpha else independent_columns(Z)
         if len(kept) < Z.shape[1]:
             Z = Z[:, kept]
 
         penalty = self.alpha / sd[kept] ** 2
-        solution = solve(Z, level, LINKS[self.link], penalty)
+        solution = solve(Z, level, LINKS[self.link], penalty, weights)
         self.separated_ = not solution.converged
         if self.separated_:
             warnings.warn(
@@ -49,7 +49,7 @@ class CumulativeLink(LevelClassifier):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-            solution = solve(Z, level, LINKS[self.link], penalty + 1)
+            solution = solve(Z, level, LINKS[self.link], penalty + 1, weights)
 
         # Back to the user's units: coef = slope / sd, and each threshold gains mean . coef.
         cuts = len(self.classes_) - 1

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scoremodels.scorers.columns import standardise
 from scoremodels.scorers.levels import LevelClassifier
+from scoremodels.scorers.weights import weighted
 
 
 def gaussian_posteriors(
@@ -36,15 +37,16 @@ class GaussianExpectation(LevelClassifier):
         self.pooling = pooling
         self.shrinkage = shrinkage
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         if not (self.pooling >= 0 and 0 <= self.shrinkage <= 1):
             raise ValueError(f"pooling must be at least 0 and shrinkage between 0 and 1, not {self!r}.")
-        features, level = self._read_training_rows(X, y)
-        Z, mean, sd = standardise(features)
-        counts = np.bincount(level)
-        centres = np.array([Z[level == k].mean(axis=0) for k in range(len(counts))])
-        Z -= centres[level]
-        pooled, identity = Z.T @ Z / len(Z), np.eye(len(sd))
+        features, level, weights = self._read_training_rows(X, y, sample_weight)
+        Z, mean, sd = standardise(features, weights)
+        weights = np.ones(len(Z)) if weights is None else weights
+        counts = np.bincount(level, weights)
+        centres = np.array([np.average(Z[level == k], 0, weights[level == k]) for k in range(len(counts))])
+        Z = weighted(Z - centres[level], weights)
+        pooled, identity = Z.T @ Z / counts.sum(), np.eye(len(sd))
         shrinkage = max(self.shrinkage, 1e-10)  # keeps a constant column invertible
 
         whiteners = []
@@ -53,7 +55,8 @@ class GaussianExpectation(LevelClassifier):
             covariance = (rows.T @ rows + self.pooling * pooled) / (count + self.pooling)
             root = linalg.cholesky((1 - shrinkage) * covariance + shrinkage * identity)
             whiteners.append(linalg.solve_triangular(root, identity) / sd[:, None])
-        self.priors_, self.means_, self.whiteners_ = counts / len(Z), mean + centres * sd, np.array(whiteners)
+        self.priors_, self.means_ = counts / counts.sum(), mean + centres * sd
+        self.whiteners_ = np.array(whiteners)
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:

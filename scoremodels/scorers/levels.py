@@ -4,22 +4,37 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from scoremodels.scorers.weights import Weights, rows_that_count
+
 
 class LevelClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier whose classes, sorted, are the levels that it has seen."""
+    """A classifier whose classes are the levels that it has seen: sorted, or as a Categorical orders them."""
 
-    def _read_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        features, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, level = np.unique(labels, return_inverse=True)
+    def _read_training_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[NDArray[np.float64], NDArray[np.intp], Weights]:
+        order = getattr(y, "dtype", None)
+        if isinstance(order, pd.CategoricalDtype) and order.ordered:
+            features, codes = validate_data(self, X, pd.Categorical(y).codes, dtype=np.float64)
+            if (codes < 0).any():
+                raise ValueError("y has a missing score. Leave that row out.")
+            features, codes, weights = rows_that_count(features, codes, sample_weight)
+            seen, level = np.unique(codes, return_inverse=True)
+            self.classes_ = order.categories.to_numpy()[seen]
+        else:
+            features, labels = validate_data(self, X, y, dtype=np.float64)
+            check_classification_targets(labels)
+            features, labels, weights = rows_that_count(features, labels, sample_weight)
+            self.classes_, level = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("The training rows hold one class only; at least two levels are needed.")
-        return features, level
+        return features, level, weights
 
     @abstractmethod
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:

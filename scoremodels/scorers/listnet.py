@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from scoremodels.scorers.ranker import LinearRanker, Loss
+from scoremodels.scorers.weights import Weights
 
 
 class ListNet(LinearRanker):
@@ -19,15 +20,16 @@ class ListNet(LinearRanker):
         self.temperature = temperature
         self.alpha = alpha
 
-    def rating_loss(self, human: NDArray[np.float64]) -> Loss:
+    def rating_loss(self, human: NDArray[np.float64], weights: Weights = None) -> Loss:
         if not self.temperature > 0:
             raise ValueError(f"temperature must be above 0, not {self.temperature}.")
-        target = softmax(human / self.temperature)
+        log_weights = 0.0 if weights is None else np.log(weights / weights.mean())
+        target = softmax(human / self.temperature + log_weights)
 
         def loss(scores: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             shifted = scores - scores.max()
-            weights = np.exp(shifted)
+            odds = np.exp(shifted + log_weights)
             # The mean, not the sum: it differs by the constant log(rows), which would blunt the tolerance.
-            return float(np.log(weights.mean()) - target @ shifted), weights / weights.sum() - target
+            return float(np.log(odds.mean()) - target @ shifted), odds / odds.sum() - target
 
         return loss

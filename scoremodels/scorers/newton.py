@@ -41,10 +41,16 @@ class _Likelihood:
     """
 
     def __init__(
-        self, X: NDArray[np.float64], level: NDArray[np.intp], link: Link, penalty: NDArray[np.float64]
+        self,
+        X: NDArray[np.float64],
+        level: NDArray[np.intp],
+        link: Link,
+        penalty: NDArray[np.float64],
+        weights: NDArray[np.float64],
     ):
         order = np.argsort(level, kind="stable")
         self.X, self.level, self.link, self.penalty = X.take(order, axis=0), level[order], link, penalty
+        self.weights = weights[order]
         self.ends = np.cumsum(np.bincount(level))
         self.starts = np.r_[0, self.ends[:-1]]
         self.cuts = len(self.ends) - 1
@@ -61,7 +67,8 @@ class _Likelihood:
         low = self.link.log_cdf(np.minimum(self.lower, -self.upper))
         with np.errstate(divide="ignore"):
             self.log_p = high + np.log(-np.expm1(low - high))
-        return float(self.penalty @ self.slopes**2 / 2 - self.log_p.sum())
+        self.log_likelihood = float((self.weights * self.log_p).sum())
+        return float(self.penalty @ self.slopes**2 / 2) - self.log_likelihood
 
     def derivatives(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         X, link, cuts = self.X, self.link, self.cuts
@@ -70,6 +77,8 @@ class _Likelihood:
         uu = a * (a - link.log_density_slope(self.upper))
         ll = b * (b + link.log_density_slope(self.lower))
         ul = -a * b
+        for term in (a, b, uu, ll, ul):
+            term *= self.weights
 
         sum_a, sum_b, sum_uu, sum_ll, sum_ul = (
             np.add.reduceat(term, self.starts) for term in (a, b, uu, ll, ul)
@@ -88,11 +97,17 @@ class _Likelihood:
 
 
 def solve(
-    X: NDArray[np.float64], level: NDArray[np.intp], link: Link, penalty: NDArray[np.float64]
+    X: NDArray[np.float64],
+    level: NDArray[np.intp],
+    link: Link,
+    penalty: NDArray[np.float64],
+    weights: NDArray[np.float64] | None = None,
 ) -> Solution:
     """Minimise -log-likelihood + sum(penalty * slope^2) / 2, for levels 0, 1... that all occur."""
-    likelihood = _Likelihood(X, level, link, penalty)
-    parameters = np.r_[link.quantile(likelihood.ends[:-1] / len(X)), np.zeros(X.shape[1])]
+    weights = np.ones(len(X)) if weights is None else weights
+    likelihood = _Likelihood(X, level, link, penalty, weights)
+    shares = np.bincount(level, weights).cumsum()[:-1] / weights.sum()
+    parameters = np.r_[link.quantile(shares), np.zeros(X.shape[1])]
     objective = likelihood.move_to(parameters)
     converged = False
     for steps in range(1, _MOST_STEPS + 1):  # noqa: B007
@@ -115,4 +130,4 @@ def solve(
         else:
             break
         parameters = parameters + step
-    return Solution(parameters, hessian, float(likelihood.log_p.sum()), steps, bool(converged))
+    return Solution(parameters, hessian, likelihood.log_likelihood, steps, bool(converged))

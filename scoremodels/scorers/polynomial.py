@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scoremodels.scorers.columns import standardise
+from scoremodels.scorers.weights import rows_that_count, weighted
 
 
 def adjustment_terms(u: NDArray[np.float64], span: NDArray[np.float64], degree: int) -> NDArray[np.float64]:
@@ -25,14 +26,20 @@ class PolynomialAdjustment(RegressorMixin, BaseEstimator):
     def __init__(self, degree: int = 6) -> None:
         self.degree = degree
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         features, human = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        Z, mean, sd = standardise(features)
-        self.weights_ = np.linalg.lstsq(Z, human - human.mean(), rcond=1e-8)[0] / sd
-        self.offset_ = human.mean() - mean @ self.weights_
+        features, human, weights = rows_that_count(features, human, sample_weight)
+
+        def least_squares(terms: NDArray[np.float64], target: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.linalg.lstsq(weighted(terms, weights), weighted(target, weights), rcond=1e-8)[0]
+
+        Z, mean, sd = standardise(features, weights)
+        mean_score = np.average(human, weights=weights)
+        self.weights_ = least_squares(Z, human - mean_score) / sd
+        self.offset_ = mean_score - mean @ self.weights_
         u = features @ self.weights_ + self.offset_
         self.span_ = np.array([u.min(), u.max()])
-        self.polynomial_ = np.linalg.lstsq(adjustment_terms(u, self.span_, self.degree), human, rcond=1e-8)[0]
+        self.polynomial_ = least_squares(adjustment_terms(u, self.span_, self.degree), human)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:

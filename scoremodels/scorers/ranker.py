@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scoremodels.scorers.columns import standardise
+from scoremodels.scorers.weights import Weights, rows_that_count, total_weight, weighted
 
 # Ranking scores -> a mean loss, and its gradient in those scores.
 Loss = Callable[[NDArray[np.float64]], tuple[float, NDArray[np.float64]]]
@@ -29,17 +30,19 @@ class LinearRanker(RegressorMixin, BaseEstimator, ABC):
     tolerance = 1e-9
 
     @abstractmethod
-    def rating_loss(self, human: NDArray[np.float64]) -> Loss:
+    def rating_loss(self, human: NDArray[np.float64], weights: Weights = None) -> Loss:
         """The loss of a ranking against these human scores, of which at least two differ."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         features, human = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        human = human.astype(float)
+        features, human, weights = rows_that_count(features, human.astype(float), sample_weight)
         if np.ptp(human) > 0:
-            self._minimise(features, self.rating_loss(human), len(human))
+            self._minimise(
+                features, self.rating_loss(human, weights), total_weight(weights, len(human)), weights
+            )
         else:
             self.coef_, self.n_iter_ = np.zeros(features.shape[1]), 0
-        return self._fit_line(features, human)
+        return self._fit_line(features, human, weights)
 
     def decision_scores(self, X: ArrayLike) -> NDArray[np.float64]:
         """The ranking score, on no scale."""
@@ -49,13 +52,16 @@ class LinearRanker(RegressorMixin, BaseEstimator, ABC):
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         return self.decision_scores(X) * self.slope_ + self.offset_
 
-    def _minimise(self, X: NDArray[np.float64], loss: Loss, observations: int) -> None:
+    def _minimise(
+        self, X: NDArray[np.float64], loss: Loss, observations: float, weights: Weights = None
+    ) -> None:
         if not self.alpha >= 0:
             raise ValueError(f"alpha must be at least 0, not {self.alpha}.")
-        Z, _, sd = standardise(X)
+        Z, _, sd = standardise(X, weights)
         penalty = self.alpha / observations / (np.ones_like(sd) if self.penalises_standardised else sd**2)
         # In whitened coordinates L-BFGS needs tens of steps, however correlated the features are.
-        root = linalg.cholesky(Z.T @ Z / len(Z) + np.diag(penalty + 1e-8))
+        rows = weighted(Z, weights)
+        root = linalg.cholesky(rows.T @ rows / total_weight(weights, len(Z)) + np.diag(penalty + 1e-8))
         whitener = linalg.solve_triangular(root, np.eye(len(sd)))
 
         def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -67,11 +73,14 @@ class LinearRanker(RegressorMixin, BaseEstimator, ABC):
         best = optimize.minimize(objective, np.zeros(len(sd)), jac=True, method="L-BFGS-B", options=options)
         self.coef_, self.n_iter_ = whitener @ best.x / sd, best.nit
 
-    def _fit_line(self, X: NDArray[np.float64], human: NDArray[np.float64]) -> Self:
+    def _fit_line(self, X: NDArray[np.float64], human: NDArray[np.float64], weights: Weights = None) -> Self:
         ranking = X @ self.coef_
-        centred = ranking - ranking.mean()
-        self.slope_ = max(centred @ human / (centred @ centred), 0.0) if np.ptp(ranking) > 0 else 0.0
-        self.offset_ = human.mean() - self.slope_ * ranking.mean()
+        mean_ranking = np.average(ranking, weights=weights)
+        centred = weighted(ranking - mean_ranking, weights)
+        self.slope_ = 0.0
+        if np.ptp(ranking) > 0:
+            self.slope_ = max(centred @ weighted(human, weights) / (centred @ centred), 0.0)
+        self.offset_ = np.average(human, weights=weights) - self.slope_ * mean_ranking
         return self
 
 

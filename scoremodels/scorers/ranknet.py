@@ -1,12 +1,13 @@
 """RankNet with ties. It enters as any plug-in does: through an entry point in pyproject.toml."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
 from scoremodels.scorers.ranker import Loss, PairwiseRanker
+from scoremodels.scorers.weights import Weights
 
 
 class RankNet(PairwiseRanker):
@@ -23,7 +24,11 @@ class RankNet(PairwiseRanker):
         self.partners = partners
         self.random_state = random_state
 
-    def rating_loss(self, human: NDArray[np.float64]) -> Loss:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # type: ignore[override]
+        """Takes no weights, since its pairs are a sample of the rows."""
+        return super().fit(X, y)
+
+    def rating_loss(self, human: NDArray[np.float64], weights: Weights = None) -> Loss:
         rows = len(human)
         circle = np.random.default_rng(self.random_state).permutation(rows)
         offsets = range(1, min(self.partners, rows - 1) + 1)

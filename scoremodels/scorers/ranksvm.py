@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoremodels.scorers.ranker import Loss, PairwiseRanker
+from scoremodels.scorers.weights import Weights
 
 
 class RankSVM(PairwiseRanker):
@@ -24,14 +25,16 @@ class RankSVM(PairwiseRanker):
             raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {self.loss!r}.")
         return self.loss == "squared_hinge"
 
-    def rating_loss(self, human: NDArray[np.float64]) -> Loss:
+    def rating_loss(self, human: NDArray[np.float64], weights: Weights = None) -> Loss:
         squared = self._is_squared()
-        _, level, counts = np.unique(human, return_inverse=True, return_counts=True)
-        pairs = float(len(human) ** 2 - counts @ counts) / 2
+        weight = np.ones(len(human)) if weights is None else weights  # a pair's is its two rows' product
+        level = np.unique(human, return_inverse=True)[1]
+        counts = np.bincount(level, weight)
+        pairs = float(counts.sum() ** 2 - counts @ counts) / 2
 
         def loss(scores: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             order = np.argsort(scores)
-            value, sorted_gradient = _sum_over_pairs(scores[order], level[order], squared)
+            value, sorted_gradient = _sum_over_pairs(scores[order], level[order], weight[order], squared)
             gradient = np.empty_like(scores)
             gradient[order] = sorted_gradient
             return value / pairs, gradient / pairs
@@ -50,7 +53,7 @@ class RankSVM(PairwiseRanker):
 
 
 def _sum_over_pairs(
-    s: NDArray[np.float64], level: NDArray[np.intp], squared: bool
+    s: NDArray[np.float64], level: NDArray[np.intp], weight: NDArray[np.float64], squared: bool
 ) -> tuple[float, NDArray[np.float64]]:
     """Loss and gradient from sorted scores, in O(n) a level.
 
@@ -60,18 +63,20 @@ def _sum_over_pairs(
     first_lower = np.searchsorted(s, s - 1, side="right")
     end_higher = np.searchsorted(s - 1, s, side="left")
     # Of each row's violating partners, at lower and at higher levels: their count, and the sum of scores.
-    weights = np.array([np.ones_like(s), s] if squared else [np.ones_like(s)])
-    lower, higher = np.empty_like(weights), np.empty_like(weights)
-    below, at = np.zeros((2, len(weights), len(s) + 1))
-    everything = np.c_[np.zeros(len(weights)), weights.cumsum(axis=1)]
+    terms = np.array([weight, weight * s] if squared else [weight])
+    lower, higher = np.empty_like(terms), np.empty_like(terms)
+    below, at = np.zeros((2, len(terms), len(s) + 1))
+    everything = np.c_[np.zeros(len(terms)), terms.cumsum(axis=1)]
     for k in range(level.max() + 1):
         here = level == k
         rows = np.flatnonzero(here)
         lower[:, rows] = below[:, -1:] - below[:, first_lower[rows]]
-        np.cumsum(weights * here, axis=1, out=at[:, 1:])
+        np.cumsum(terms * here, axis=1, out=at[:, 1:])
         below += at
         ends = end_higher[rows]
         higher[:, rows] = everything[:, ends] - below[:, ends]
+    lower *= weight
+    higher *= weight
 
     if not squared:
         gradient = higher[0] - lower[0]
