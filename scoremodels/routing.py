@@ -18,6 +18,9 @@ MAX_FEATURES = 30
 MAX_ROWS = 50_000
 _KNOT_QUANTILES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 _PENALTIES = np.logspace(0, 5, 11)
+# The features' penalty is this many times the raw score's: they often say nothing more about the gain.
+_FEATURE_PENALTIES = (1, 10, 100)
+_SCORE_TERMS = 5  # the columns of `_basis` before its spline
 _CLIP = 4.0  # SDs: one wild feature value must not spend the budget
 
 
@@ -25,7 +28,7 @@ _CLIP = 4.0  # SDs: one wild feature value must not spend the budget
 class GainModel:
     """Predicts how much agreement a human's score would add on a response.
 
-    It is a ridge regression on the score, its distance from the raw score, a linear spline of the raw
+    It is a weighted sum of the score, its distance from the raw score, a linear spline of the raw
     score, and the most telling features, each also multiplied by the score.
     """
 
@@ -59,7 +62,7 @@ class GainModel:
             width = len(model.columns)
             if not (
                 len(means) == len(sds) == width + 2
-                and len(weights) == 5 + len(knots) + 2 * width
+                and len(weights) == _SCORE_TERMS + len(knots) + 2 * width
                 and np.isfinite([*means, *sds, *knots, *weights, model.intercept]).all()
                 and min(sds) > 0
                 and min(model.columns, default=0) >= 0
@@ -84,13 +87,15 @@ def fit_gain(
     rows = np.arange(len(gain))
     if len(rows) > MAX_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
-    gain = gain[rows]
+    gain, raw, score, human = gain[rows], raw[rows], score[rows], human[rows]
     columns = _most_telling(features, rows, gain)
-    inputs = np.column_stack([raw[rows], score[rows], _take(features, columns)[rows]])
+    inputs = np.column_stack([raw, score, _take(features, columns)[rows]])
     means, sds = _mean_and_sd(inputs)
     means[1], sds[1] = means[0], sds[0]  # one unit for both, so that their difference means something
-    knots = np.unique(np.quantile((inputs[:, 0] - means[0]) / sds[0], _KNOT_QUANTILES))
-    weights, intercept = _ridge(_basis(inputs, means, sds, knots), gain)
+    knots = np.unique(np.quantile((raw - means[0]) / sds[0], _KNOT_QUANTILES))
+    basis = _basis(inputs, means, sds, knots)
+    expected = _expected_gain(gain, basis, 2 * len(columns), raw, score, human)
+    weights, intercept = _ridge(basis, expected)
     return GainModel.from_dict(
         {
             "columns": columns,
@@ -117,6 +122,27 @@ def gain_in_qwk(human: Floats, score: Floats, second: Floats) -> Floats:
     return saved - (1 - np.nan_to_num(Moments.of(human, score).qwk)) * lost
 
 
+def _expected_gain(
+    gain: Floats, basis: Floats, feature_terms: int, raw: Floats, score: Floats, human: Floats
+) -> Floats:
+    """The gain less its noise, by learning only the parts that are unknown when a response is scored.
+
+    With slip = score - raw and miss = human - raw, the machine's squared error is
+    slip^2 - 2 slip miss + miss^2. The slip is known, as is the spread that the score brings. That leaves the
+    miss and the rest of the gain to be learnt, and both are smooth in the raw score and the features.
+    """
+    slip, miss = score - raw, human - raw
+    known = slip**2 - (1 - np.nan_to_num(Moments.of(human, score).qwk)) * (score - human.mean()) ** 2
+    rest = gain - known + 2 * slip * miss
+    smooth = np.column_stack([basis[:, 0], basis[:, 0] ** 2, basis[:, _SCORE_TERMS:]])
+
+    def learnt(target: Floats) -> Floats:
+        weights, intercept = _ridge(smooth, target, feature_terms)
+        return smooth @ weights + intercept
+
+    return known - 2 * slip * learnt(miss) + learnt(rest)
+
+
 def choose(priority: ArrayLike, budget: float, seed: int = 0) -> NDArray[np.bool_]:
     """Mark the share `budget` of responses, rounded down, with the highest priority."""
     priority = np.asarray(priority, dtype=float)
@@ -124,12 +150,6 @@ def choose(priority: ArrayLike, budget: float, seed: int = 0) -> NDArray[np.bool
     chosen = np.zeros(len(priority), dtype=bool)
     chosen[order[: int(budget * len(priority) + 1e-9)]] = True
     return chosen
-
-
-def chance_chosen(priority: Floats, budget: float) -> Floats:
-    """Each response's chance of going to a human, which is between 0 and 1 only for a tie at the boundary."""
-    _, rank_of, tied = np.unique(-priority, return_inverse=True, return_counts=True)
-    return np.clip((budget * len(priority) - (tied.cumsum() - tied)) / tied, 0, 1)[rank_of]
 
 
 def hybrid_qwk(human: Floats, machine: Floats, second: Floats, priority: Floats, budgets: Floats) -> Floats:
@@ -189,14 +209,25 @@ def _basis(inputs: Floats, means: Floats, sds: Floats, knots: Floats) -> Floats:
     )
 
 
-def _ridge(basis: Floats, target: Floats) -> tuple[Floats, float]:
-    """Weights and intercept, with the penalty chosen by generalised cross-validation."""
+def _ridge(basis: Floats, target: Floats, feature_terms: int = 0) -> tuple[Floats, float]:
+    """Weights and intercept, with the penalties chosen by generalised cross-validation.
+
+    The last `feature_terms` columns may be given a heavier penalty than the others. scikit-learn's
+    `RidgeCV` does the same several times more slowly (experiments/benchmarks/routing.py).
+    """
     means, sds = _mean_and_sd(basis)
     design, centred = (basis - means) / sds, target - target.mean()
-    spread, axes = np.linalg.eigh(design.T @ design)
-    along = axes.T @ (design.T @ centred)
-    shrunk = along / (spread + _PENALTIES[:, None])
-    residual = centred @ centred - (shrunk * (2 * along - spread * shrunk)).sum(axis=1)
-    freedom = len(target) - 1 - (spread / (spread + _PENALTIES[:, None])).sum(axis=1)
-    weights = axes @ shrunk[np.argmin(residual / np.maximum(freedom, 1e-9) ** 2)] / sds
+    gram, moments = design.T @ design, design.T @ centred
+    is_feature = np.arange(len(sds)) >= len(sds) - feature_terms
+    candidates, errors = [], []
+    for heavier in _FEATURE_PENALTIES if feature_terms else (1,):
+        unit = np.where(is_feature, heavier**-0.5, 1.0)  # a smaller column is penalised more
+        spread, axes = np.linalg.eigh(gram * np.outer(unit, unit))
+        along = axes.T @ (unit * moments)
+        shrunk = along / (spread + _PENALTIES[:, None])
+        residual = centred @ centred - (shrunk * (2 * along - spread * shrunk)).sum(axis=1)
+        freedom = len(target) - 1 - (spread / (spread + _PENALTIES[:, None])).sum(axis=1)
+        candidates.extend(shrunk @ axes.T * unit)
+        errors.extend(residual / np.maximum(freedom, 1e-9) ** 2)
+    weights = candidates[np.argmin(errors)] / sds
     return weights, float(target.mean() - means @ weights)

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 
 from scoremodels import InputError, bakeoff, quadratic_weighted_kappa, simulate
-from scoremodels.routing import GainModel, choose, fit_gain, gain_in_qwk, hybrid_qwk
+from scoremodels.routing import GainModel, _ridge, choose, fit_gain, gain_in_qwk, hybrid_qwk
 
 
 @given(st.integers(0, 1000), st.integers(0, 40))
@@ -56,6 +57,34 @@ def test_the_gain_model_finds_where_the_machine_errs_and_survives_saving():
     assert noisy[1500:][choose(gain, 0.2)].mean() > 0.9
     with pytest.raises(InputError, match="damaged"):
         GainModel.from_dict(model.to_dict() | {"weights": [1.0]})
+
+
+def test_a_version_1_gain_model_gives_the_priorities_that_it_did():
+    saved = {"columns": [1], "means": [2, 2, 10], "sds": [1, 1, 2], "knots": [0], "intercept": 0.5}
+    model = GainModel.from_dict(saved | {"weights": [1, 2, 3, 4, 5, 6, 7, 8]})
+    # Standardised, the raw score is -0.5, the score -1 and the feature 2.
+    terms = [-0.5, -1, 1, 0.25, 0.5, 0.5, 2, -2]
+    assert model.predict([[0, 14]], [1.5], [1]).item() == 0.5 + np.dot(terms, range(1, 9))
+
+
+def test_the_ridge_is_scikit_learns_and_shrinks_idle_features_harder():
+    random = np.random.default_rng(0)
+    basis = random.standard_normal((300, 24))
+    basis = (basis - basis.mean(axis=0)) / basis.std(axis=0)
+    target = basis[:, :4].sum(axis=1) + random.standard_normal(300)
+    weights, _ = _ridge(basis, target)
+    theirs = [Ridge(alpha).fit(basis, target).coef_ for alpha in np.logspace(0, 5, 11)]
+    assert any(np.allclose(weights, coefficients) for coefficients in theirs)
+    assert np.abs(_ridge(basis, target, 20)[0][4:]).sum() < np.abs(weights[4:]).sum() * 0.75
+
+
+def test_a_raw_score_near_a_cut_point_goes_first_where_nothing_else_tells():
+    random = np.random.default_rng(0)
+    raw = random.uniform(1, 4, 400)
+    human = (raw + random.normal(0, 0.5, 400)).round()
+    model = fit_gain(random.standard_normal((400, 10)), raw, raw.round(), human)
+    sure, borderline = model.predict(np.zeros((2, 10)), [2.0, 2.45], [2, 2])
+    assert borderline - sure == pytest.approx(0.45**2, abs=0.1)
 
 
 def test_the_predicted_policy_never_sees_the_test_rows_ratings(monkeypatch):
