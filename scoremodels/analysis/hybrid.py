@@ -1,23 +1,23 @@
-"""Hybrid scoring (Chen 2012): QWK as a human replaces a growing share of the leader's scores."""
+"""Hybrid scoring (Chen 2012): QWK as a human replaces a growing share of a system's scores."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.hybrid_curves import BUDGETS, QUOTED, Curve, resampled_curve
+from scoremodels.analysis.hybrid_wording import judge
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import CORRELATION, Study, System
-from scoremodels.analysis.topic import Finding, Tables, Topic
-from scoremodels.analysis.wording import number
+from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.topic import Tables, Topic
 from scoremodels.analysis.yardstick import outside_ratings
 from scoremodels.errors import listing
-from scoremodels.evaluation.agreement import Floats, Moments, error_terms
+from scoremodels.evaluation.agreement import Floats, error_terms
+from scoremodels.evaluation.metrics import CORRELATION
 from scoremodels.outcome import Outcome
-from scoremodels.routing import chance_chosen, fit_gain, hybrid_qwk, hybrid_terms
+from scoremodels.routing import fit_gain, hybrid_terms
 
 COLUMNS = ["policy", "budget", "qwk"]
-BUDGETS = np.arange(101) / 100
-QUOTED_BUDGET = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,62 +56,111 @@ def find_stand_in(study: Study) -> StandIn | None:
     return StandIn(second, first, note + ".", circular)
 
 
-def hybrid_tables(study: Study, leader: System, stand_in: StandIn) -> dict[str, pd.DataFrame]:
-    """On the test responses that have a second rating, with the first repeat's scores."""
-    rows = np.flatnonzero(~np.isnan(stand_in.second[study.rows]))
-    human, machine = study.human[rows], next(study.scores(leader))[rows]
-    second = stand_in.second[study.rows][rows]
-    hard = stand_in.first[study.rows][rows] != second
-    priorities = {"random": np.zeros(len(rows)), "hard-case": hard.astype(float)}
-    if all(fold.detail for fold in leader.first):
-        gain = study.joined(
-            leader.first, lambda fold: _predicted_gain(study, fold, leader.key.rule, stand_in)
+def hybrid_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
+    """`review_plan` and `review_curves` name their systems. The other tables are the leader's."""
+    stand_in = find_stand_in(study)
+    if stand_in is None:
+        return Topic()
+    systems = {system.key.name: system for system in (board.recommended, board.leader)}
+    curves = {
+        name: policy_curves(study, system, stand_in.second[study.rows], _priorities(study, system, stand_in))
+        for name, system in systems.items()
+    }
+    plans = {name: plan_table(study, by_policy) for name, by_policy in curves.items()}
+    points = {name: _points(by_policy) for name, by_policy in curves.items()}
+    leader, judged = board.leader.key.name, board.recommended.key.name
+    tables = {
+        "hybrid": points[leader][COLUMNS],
+        "hybrid_plan": plans[leader],
+        "hard_cases": _hard_cases(study, board.leader, stand_in),
+        "review_plan": _stacked(plans),
+        "review_curves": _stacked(points),
+    }
+    finding, verdict = judge(study, judged, plans[judged], curves[judged], stand_in.circular)
+    return Topic(tables, [finding], [verdict], dict.fromkeys(("hybrid_plan", "review_plan"), stand_in.note))
+
+
+def _priorities(study: Study, system: System, stand_in: StandIn) -> dict[str, Floats]:
+    """Each policy's priority for each test response."""
+    priorities = {
+        "random": np.zeros(len(study.rows)),
+        "hard-case": (stand_in.first != stand_in.second)[study.rows].astype(float),
+        "lowest": -next(study.scores(system, raw=True)),
+    }
+    if all(fold.detail for fold in system.first):
+        priorities["predicted"] = study.joined(
+            system.first, lambda fold: _predicted_gain(study, fold, system.key.rule, stand_in)
         )
-        priorities["predicted"] = gain[rows]
+    return priorities
 
-    def qwk_draws(replaced_share: Floats | float) -> Floats:
-        return Moments.from_sums(study.bootstrap.sums(kept + replaced_share * (replaced - kept), rows)).qwk
 
-    kept, replaced = hybrid_terms(human, machine, second)
-    curves, plans, n_groups = [], [], study.groups_among(rows)
-    at_random = qwk_draws(QUOTED_BUDGET)
-    for policy, priority in priorities.items():
-        qwk = hybrid_qwk(human, machine, second, priority, BUDGETS)
-        curves.append(pd.DataFrame({"policy": policy, "budget": BUDGETS, "qwk": qwk}))
-        reached = BUDGETS[qwk >= study.options.target_qwk]
-        best = np.nan_to_num(qwk, nan=-1).argmax()
-        quoted = qwk_draws(chance_chosen(priority, QUOTED_BUDGET))
+def policy_curves(
+    study: Study, system: System, second: Floats, priorities: dict[str, Floats]
+) -> dict[str, Curve]:
+    """On the test responses that have a second rating, with the first repeat's scores."""
+    rows = np.flatnonzero(~np.isnan(second))
+    kept, replaced = hybrid_terms(study.human[rows], next(study.scores(system))[rows], second[rows])
+    return {
+        policy: resampled_curve(study.bootstrap, rows, kept, replaced, priority[rows])
+        for policy, priority in priorities.items()
+    }
+
+
+def plan_table(study: Study, curves: dict[str, Curve]) -> pd.DataFrame:
+    target, plans = study.options.target_qwk, []
+    at_random, by_lowest = curves["random"].draws[QUOTED], curves["lowest"].draws[QUOTED]
+    for policy, curve in curves.items():
+        quoted, best = curve.draws[QUOTED], np.nan_to_num(curve.qwk, nan=-1).argmax()
         plans.append(
             {
                 "policy": policy,
-                "share_needed": reached[0] if len(reached) else np.nan,
-                **study.columns("qwk_at_tenth", quoted, CORRELATION, n_groups),
-                **study.columns("gain_over_random", quoted - at_random, None, n_groups),
-                "best_qwk": qwk[best],
+                "share_needed": _first_budget(curve.qwk >= target),
+                **study.columns("qwk_at_tenth", quoted, CORRELATION, curve.n_groups),
+                **study.columns("gain_over_random", quoted - at_random, None, curve.n_groups),
+                "best_qwk": curve.qwk[best],
                 "best_budget": BUDGETS[best],
+                "share_sure": _first_budget(curve.low >= target),
+                **study.columns("gain_over_lowest", quoted - by_lowest, None, curve.n_groups),
             }
         )
-    cases = []
-    for case, among in (("easy: the two ratings agree", ~hard), ("hard: they differ", hard)):
-        if among.any():
-            moments, n_groups = (
-                study.bootstrap.moments(human[among], machine[among], rows[among]),
-                study.groups_among(rows[among]),
-            )
+    return pd.DataFrame(plans)
+
+
+def _first_budget(reached: np.ndarray) -> float:
+    return float(BUDGETS[reached.argmax()]) if reached.any() else np.nan
+
+
+def _points(curves: dict[str, Curve]) -> pd.DataFrame:
+    each = [
+        pd.DataFrame({"policy": policy, "budget": BUDGETS, "qwk": curve.qwk, "qwk_sure": curve.low})
+        for policy, curve in curves.items()
+    ]
+    return pd.concat(each, ignore_index=True)
+
+
+def _stacked(by_system: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(by_system, names=["system", None]).reset_index("system").reset_index(drop=True)
+
+
+def _hard_cases(study: Study, system: System, stand_in: StandIn) -> pd.DataFrame:
+    first, second = stand_in.first[study.rows], stand_in.second[study.rows]
+    scores, cases = next(study.scores(system)), []
+    differ = (first != second) & ~np.isnan(second)
+    for case, among in (("easy: the two ratings agree", first == second), ("hard: they differ", differ)):
+        rows = np.flatnonzero(among)
+        if len(rows):
+            human, machine, n_groups = study.human[rows], scores[rows], study.groups_among(rows)
+            moments = study.bootstrap.moments(human, machine, rows)
             cases.append(
                 {
                     "case": case,
-                    "n": int(among.sum()),
-                    "exact": error_terms(human[among], machine[among], study.scale)[0].mean(),
+                    "n": len(rows),
+                    "exact": error_terms(human, machine, study.scale)[0].mean(),
                     **study.columns("pearson", moments.pearson, CORRELATION, n_groups),
                     **study.columns("qwk", moments.qwk, CORRELATION, n_groups),
                 }
             )
-    return {
-        "hybrid": pd.concat(curves, ignore_index=True),
-        "hybrid_plan": pd.DataFrame(plans),
-        "hard_cases": pd.DataFrame(cases),
-    }
+    return pd.DataFrame(cases)
 
 
 def _predicted_gain(study: Study, fold: Outcome, rule: str, stand_in: StandIn) -> Floats:
@@ -133,45 +182,3 @@ def _first_given(ratings: pd.DataFrame) -> tuple[Floats, np.ndarray]:
     table = ratings.to_numpy(float)
     column_of = np.isnan(table).argmin(axis=1)
     return table[np.arange(len(table)), column_of], column_of
-
-
-def hybrid_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    stand_in = find_stand_in(study)
-    if stand_in is None:
-        return Topic()
-    tables = hybrid_tables(study, board.leader, stand_in)
-    finding = Finding("Hybrid scoring", _paragraph(study, tables, stand_in.circular))
-    return Topic(tables, [finding], notes={"hybrid_plan": stand_in.note})
-
-
-def _paragraph(study: Study, tables: Tables, circular: bool) -> str:
-    plan, target = (
-        tables["hybrid_plan"].set_index("policy"),
-        f"{study.options.target_qwk:.3f}".removesuffix("0"),
-    )
-    chosen = "predicted" if "predicted" in plan.index else "random"
-    row, random = plan.loc[chosen], plan.loc["random"]
-    alone = tables["hybrid"].query("budget == 0")["qwk"].iloc[0]
-    text = (
-        f"Sending 10% of responses to a human takes QWK from {number(alone)} "
-        f"to {number(random['qwk_at_tenth'])} at random"
-    )
-    if chosen == "predicted":
-        text += f" and {number(row['qwk_at_tenth'])} by predicted gain"
-        text += ", which is no better here" * bool(row["qwk_at_tenth"] <= random["qwk_at_tenth"])
-    if row["share_needed"] == 0:
-        text += f". QWK {target} is reached with no human scores."
-    elif np.isnan(row["share_needed"]):
-        most = f"{number(row['best_qwk'])}, at {row['best_budget']:.0%}"
-        text += f". No share reaches QWK {target}; the most is {most}."
-    else:
-        text += f". QWK {target} takes {row['share_needed']:.0%}"
-        at_random = (
-            "never at random"
-            if np.isnan(random["share_needed"])
-            else f"{random['share_needed']:.0%} at random"
-        )
-        text += f" by predicted gain ({at_random})." if chosen == "predicted" else "."
-    return text + (
-        " The human is part of the reference score, so these gains are overstated." if circular else ""
-    )

@@ -55,7 +55,7 @@ def test_every_table_and_figure_is_saved_singly(full_report):
     figures = {path.stem: ElementTree.parse(path) for path in (folder / "figures").iterdir()}
     assert len(figures) == 12
     assert result.leader.name in "".join(figures["learning_curves"].getroot().itertext())
-    assert set(pd.read_csv(folder / "hybrid.csv")["policy"]) == {"random", "hard-case", "predicted"}
+    assert set(pd.read_csv(folder / "hybrid.csv")["policy"]) == {"random", "hard-case", "lowest", "predicted"}
     assert set(result.tables["prompt_fits"]["fit"]) == {"per-prompt", "unseen-prompt"}
 
 

@@ -1,0 +1,97 @@
+"""The budget for human review, its bounds, and the sentences about it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scoremodels import bakeoff, evaluate, quadratic_weighted_kappa, simulate
+from scoremodels.analysis.hybrid_curves import BUDGETS, resampled_curve
+from scoremodels.evaluation.bootstrap import Bootstrap
+from scoremodels.routing import hybrid_qwk, hybrid_terms
+
+
+def rated(n, seed=0):
+    """A reference score, a second rating with QWK near 0.87, and a machine with QWK near 0.6."""
+    random = np.random.default_rng(seed)
+    quality = random.normal(5, 2, n)
+    human, second = (quality + random.normal(0, 0.7, (2, n))).round().clip(0, 10)
+    return human, second, 5 + 0.65 * (quality - 5) + random.normal(0, 1.5, n)
+
+
+def judged(n, target, groups=None):
+    human, second, machine = rated(n)
+    result = evaluate(human, machine, groups, raters={"first": human, "second": second}, target_qwk=target)
+    return result, next(verdict for verdict in result.verdicts if verdict.kind == "hybrid")
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000), st.sampled_from([1, 2, 7, 100]))
+def test_each_resample_spends_the_budget_on_its_own_responses(seed, distinct):
+    human, second, machine = rated(200, seed)
+    priority = (np.random.default_rng(seed).permutation(200) % distinct).astype(float)
+    bootstrap = Bootstrap(200, np.arange(200) // 5, seed, resamples=3)
+    curve = resampled_curve(bootstrap, np.arange(200), *hybrid_terms(human, machine, second), priority)
+    assert curve.qwk == pytest.approx(hybrid_qwk(human, machine, second, priority, BUDGETS))
+    rows = bootstrap.rows_of(2)
+    direct = hybrid_qwk(human[rows], machine[rows], second[rows], priority[rows], BUDGETS)
+    assert curve.draws[:, 2] == pytest.approx(direct)
+
+
+def test_the_lowest_policy_replaces_the_lowest_raw_scores():
+    human, second, machine = rated(500)
+    curves = judged(500, 0.7)[0].hybrid.set_index(["policy", "budget"])["qwk"]
+    mixed = np.where(machine < np.sort(machine)[100], second, machine)
+    assert curves["lowest", 0.2] == pytest.approx(quadratic_weighted_kappa(human, mixed))
+
+
+def test_the_stated_budget_is_above_the_observed_one_and_reaches_the_target_on_new_responses():
+    result, verdict = judged(500, 0.75)
+    plan = result.tables["review_plan"].set_index("policy").loc["lowest"]
+    assert plan["share_needed"] < plan["share_sure"] < plan["share_needed"] + 0.3
+    assert verdict.claim == "budget"
+    assert f"send {plan['share_sure']:.0%} of responses" in result.summary()
+    human, second, machine = rated(50_000, seed=1)
+    assert hybrid_qwk(human, machine, second, -machine, np.array([plan["share_sure"]])) >= 0.75
+
+
+@pytest.mark.parametrize(
+    ("target", "groups", "claim"),
+    [
+        (0.3, None, "no humans"),
+        (0.88, None, "cannot tell"),
+        (0.97, None, "out of reach"),
+        (0.3, np.arange(500) % 5, "cannot tell"),
+    ],
+)
+def test_each_answer_on_the_budget(target, groups, claim):
+    assert judged(500, target, groups)[1].claim == claim
+
+
+def test_no_confidence_is_claimed_where_the_human_is_part_of_the_score():
+    human, second, machine = rated(500)
+    raters = pd.DataFrame({"first": human, "second": second})
+    result = evaluate(raters.mean(axis=1), machine, raters=raters, target_qwk=0.8)
+    verdict = next(verdict for verdict in result.verdicts if verdict.kind == "hybrid")
+    assert (verdict.claim, verdict.tone) == ("overstated", "unsure")
+    assert "confidence" not in verdict.answer
+
+
+def test_the_verdict_judges_the_recommended_system_and_the_released_tables_the_leader():
+    table = simulate(600, 6)
+    result = bakeoff(
+        table.filter(like="f_"),
+        table["rater1"],
+        table["speaker"],
+        raters=table[["rater1", "rater2"]],
+        models="logit,linear",
+        rules="rescale,kappa",
+    )
+    assert result.recommended != result.leader
+    alone = result.tables["review_curves"].query("budget == 0").groupby("system")["qwk"].first()
+    measured = result.tables["leaderboard"].set_index("system")["qwk"]
+    assert alone.to_dict() == pytest.approx(measured[[result.recommended.name, result.leader.name]].to_dict())
+    assert result.hybrid["qwk"].iloc[0] == pytest.approx(measured[result.leader.name])
+    assert f"With {result.recommended.name}, sending 10%" in result.summary()
+    assert "sending the lowest scores first" in result.summary()
