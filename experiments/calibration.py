@@ -33,19 +33,22 @@ class Sample(NamedTuple):
     b: Floats
 
 
+def noise(speaker: np.ndarray, shared: float, random: np.random.Generator) -> Floats:
+    """A standard normal per response, of whose variance the speaker brings the share `shared`."""
+    lasting, own = random.standard_normal(speaker.max() + 1)[speaker], random.standard_normal(len(speaker))
+    return np.sqrt(shared) * lasting + np.sqrt(1 - shared) * own
+
+
+def level(impression: Floats) -> Floats:
+    return np.clip(np.rint(7.5 + 1.4 * impression), 0, 10)
+
+
 def sample(speakers: int, random: np.random.Generator) -> Sample:
     speaker = np.repeat(np.arange(speakers), RESPONSES)
-
-    def noise(shared: float) -> Floats:
-        lasting, own = random.standard_normal(speakers)[speaker], random.standard_normal(len(speaker))
-        return np.sqrt(shared) * lasting + np.sqrt(1 - shared) * own
-
-    def level(impression: Floats) -> Floats:
-        return np.clip(np.rint(7.5 + 1.4 * impression), 0, 10)
-
-    quality = noise(0.5)
-    ratings = np.column_stack([level(quality + 0.5 * noise(0)) for _ in range(2)])
-    return Sample(speaker, ratings, *(level(0.75 * quality + 0.65 * noise(0.3)) for _ in range(2)))
+    quality = noise(speaker, 0.5, random)
+    ratings = np.column_stack([level(quality + 0.5 * noise(speaker, 0, random)) for _ in range(2)])
+    a, b = (level(0.75 * quality + 0.65 * noise(speaker, 0.3, random)) for _ in range(2))
+    return Sample(speaker, ratings, a, b)
 
 
 def draws(bootstrap: Bootstrap, data: Sample, machine: Floats) -> dict[str, Floats]:

@@ -1,6 +1,7 @@
 """Gather the simulations' tables into one page, and into the file that reports quote."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
@@ -27,6 +28,10 @@ was something to find. The counts are in brackets: a rate near 5% from 400 trial
 """
 
 
+def means_file(groups: int) -> Path:
+    return FOLDER / f"choice_means_{groups}.csv"
+
+
 def gathered(names: Iterable[str]) -> pd.DataFrame:
     files = [FOLDER / f"{name}.csv" for name in names]
     table = pd.concat([pd.read_csv(file, keep_default_na=False) for file in files if file.exists()])
@@ -48,6 +53,8 @@ def page_text(table: pd.DataFrame) -> str:
                 target += f", at {GROUPS[-1]} groups"
             lines.append(_line([*map(str, names), *(rates.get(groups, "") for groups in GROUPS), target]))
         lines.append("")
+        if kind == "recommendation":
+            lines += _means()
     return "\n".join(lines)
 
 
@@ -55,6 +62,14 @@ def write_page(names: Iterable[str]) -> None:
     table = gathered(names)
     table.to_csv(FILE, index=False)
     (FOLDER / "README.md").write_text(page_text(table), encoding="utf-8")
+
+
+def _means() -> list[str]:
+    """What the recommendation costs and how much it flatters, which are no rates."""
+    means = pd.concat([pd.read_csv(means_file(groups), index_col=0) for groups in GROUPS], axis=1)
+    headings = ["Mean over the trials on 40 real systems", *(f"{groups} groups" for groups in GROUPS)]
+    rows = [_line([name, *(f"{value:g}" for value in values)]) for name, *values in means.itertuples()]
+    return [_line(headings), "|---|--:|--:|", *rows, ""]
 
 
 def _rate(times: int, out_of: int) -> str:

@@ -32,15 +32,14 @@ class Pool:
         members = np.split(order, np.cumsum(np.bincount(self.group_of))[:-1])
         taken = [members[group] for group in random.integers(len(members), size=groups)]
         rows = np.concatenate(taken)
-        dataset = Dataset(
-            features=pd.DataFrame(index=range(len(rows))),
-            human=self.human[rows],
-            scale=self.scale,
-            ids=np.arange(len(rows)).astype(object),
-            groups=np.repeat(np.arange(groups), [len(group) for group in taken]).astype(object),
-            group_name="speaker",
-        )
-        return dataset, rows
+        speaker = np.repeat(np.arange(groups), [len(group) for group in taken])
+        return scored(self.human[rows], speaker, self.scale), rows
+
+
+def scored(human: Floats, speaker: Rows, scale: Scale) -> Dataset:
+    """Test responses that need no checks and no features."""
+    features, ids = pd.DataFrame(index=range(len(human))), np.arange(len(human)).astype(object)
+    return Dataset(features, human, scale, ids, speaker.astype(object), group_name="speaker")
 
 
 @dataclass(frozen=True, eq=False)

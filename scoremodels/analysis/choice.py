@@ -111,7 +111,7 @@ def recommendation_verdict(study: Study, advice: dict[str, Any]) -> Verdict:
         return verdict("as good as any", "good", f"Use {name}", answer)
     answer = (
         f"No other system is shown to be better, though one could be, by up to {behind}. "
-        f"Testing on about {_more(study, advice)} would narrow that to {NEGLIGIBLE}."
+        f"Testing on about {_more(study, advice)} should narrow that to {NEGLIGIBLE}."
     )
     return verdict("undecided", "unsure", f"Use {name}", answer)
 
@@ -165,7 +165,7 @@ def _recommendation(study: Study, board: Leaderboard, advice: dict[str, Any]) ->
     if verdict.claim != "best":
         text += f" It is at most {at_most(advice['regret_high'])} behind the best"
         if advice["more_groups"]:
-            text += f"; about {_more(study, advice)} in the test would narrow that to {NEGLIGIBLE}"
+            text += f"; about {_more(study, advice)} in the test should narrow that to {NEGLIGIBLE}"
         text += "."
     return text + _baseline(advice)
 

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import Study
-from scoremodels.analysis.topic import Finding, Tables, Topic
+from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.topic import Finding, Tables, Tone, Topic, Verdict
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, counted
 from scoremodels.evaluation.agreement import Floats
+from scoremodels.evaluation.best import is_behind
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.evaluation.detection import det_curve, detection_terms, error_rates, figure_of_merit
 from scoremodels.evaluation.metrics import SHARE
 from scoremodels.options import ReportOptions
@@ -23,8 +25,19 @@ def detection_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     threshold = threshold_of(study.options, study.dataset.scale)
     if threshold is None:
         return Topic()
-    tables = detection_tables(study, board, threshold)
-    return Topic(tables, [Finding("Detection", _paragraph(study, tables))])
+    rates = np.array([_error_rates(study, system, threshold) for system in board.ranked])
+    tables = detection_tables(study, board, threshold, rates)
+    row = tables["detection"].iloc[board.choice.recommended]
+    if row["mispronounced"] in (0, len(study.rows)):
+        which = "Every" if row["mispronounced"] else "No"
+        text = f"{which} test response is rated under {_level(study)}, so detection cannot be measured."
+        return Topic(tables, [Finding("Detection", text)])
+    # The figure of merit is a cost. Another system is named only if this one's is surely not the least.
+    merits = -figure_of_merit(rates[:, 0], rates[:, 1], 0.5)
+    n_groups = min(row["groups_mispronounced"], study.bootstrap.n_blocks)
+    beaten = is_behind(board.choice.recommended, merits, n_groups)
+    better = tables["detection"].iloc[int(merits[:, 0].argmax())] if beaten else None
+    return Topic(tables, [Finding("Detection", _paragraph(study, row, better))], [_verdict(study, row)])
 
 
 def threshold_of(options: ReportOptions, scale: Scale) -> float | None:
@@ -44,16 +57,22 @@ def threshold_of(options: ReportOptions, scale: Scale) -> float | None:
     return value
 
 
-def detection_tables(study: Study, board: Leaderboard, threshold: float) -> dict[str, pd.DataFrame]:
-    def rates(scores: Floats) -> Floats:
-        return error_rates(study.bootstrap.sums(detection_terms(study.human, scores, threshold)))
+def _error_rates(study: Study, system: System, threshold: float) -> Floats:
+    """Draws of pMiss and pFA."""
+    return study.draws(
+        system,
+        lambda scores: error_rates(study.bootstrap.sums(detection_terms(study.human, scores, threshold))),
+    )
 
+
+def detection_tables(
+    study: Study, board: Leaderboard, threshold: float, rates: Floats
+) -> dict[str, pd.DataFrame]:
     wrong = detection_terms(study.human, study.human, threshold)[0] > 0
     behind = [study.groups_among(np.flatnonzero(rows)) for rows in (wrong, ~wrong)]
     table = []
     # Every rule is listed, since the rule is what places the operating point.
-    for system in board.ranked:
-        p_miss, p_fa = study.draws(system, rates)
+    for system, (p_miss, p_fa) in zip(board.ranked, rates, strict=True):
         table.append(
             {
                 "system": system.key.name,
@@ -61,6 +80,7 @@ def detection_tables(study: Study, board: Leaderboard, threshold: float) -> dict
                 **study.columns("p_miss", p_miss, SHARE, behind[0]),
                 **study.columns("p_fa", p_fa, SHARE, behind[1]),
                 **{f"merit_{weight:g}": figure_of_merit(p_miss[0], p_fa[0], weight) for weight in WEIGHTS},
+                "groups_mispronounced": behind[0],
             }
         )
     curves = []
@@ -79,19 +99,37 @@ def detection_tables(study: Study, board: Leaderboard, threshold: float) -> dict
     }
 
 
-def _paragraph(study: Study, tables: Tables) -> str:
-    table, threshold = tables["detection"], study.options.detection_threshold
-    level = f"{threshold:g}" if isinstance(threshold, float) else threshold
-    first = table.iloc[0]
-    if first["mispronounced"] in (0, len(study.rows)):
-        which = "Every" if first["mispronounced"] else "No"
-        return f"{which} test response is rated under {level}, so detection cannot be measured."
-    text = (
-        f"Of the {counted(first['mispronounced'], 'response')} rated under {level}, {first['system']} misses "
-        f"{first['p_miss']:.1%}, and it flags {first['p_fa']:.1%} of the rest."
+def _verdict(study: Study, row: pd.Series) -> Verdict:
+    level = _level(study)
+    answer = (
+        f"Of the {counted(row['mispronounced'], 'response')} rated under {level}, it misses "
+        f"{row['p_miss']:.0%}, and it flags {row['p_fa']:.0%} of the rest."
     )
-    best = table.loc[table["merit_0.5"].idxmin()]
-    if best["system"] != first["system"]:
-        rates = f"{best['p_miss']:.1%} and {best['p_fa']:.1%}"
-        text += f" With both errors weighed alike, {best['system']} does best ({rates})."
+    tone: Tone
+    if row["groups_mispronounced"] < SAFE_GROUPS:
+        claim, tone, headline = "too few", "unsure", "Too few low scores to tell"
+    elif row["p_miss_low"] > 0.5:
+        claim, tone, headline = "misses most", "bad", "Misses most low scores"
+    elif row["p_fa_low"] > 0.5:
+        claim, tone, headline = "flags most", "bad", "Flags most correct responses"
+    elif row["p_miss_high"] < 0.5 and row["p_fa_high"] < 0.5:
+        claim, tone, headline = "catches most", "good", "Catches most low scores"
+    else:
+        claim, tone, headline = "cannot tell", "unsure", "May miss many low scores"
+    return Verdict("detection", row["system"], answer, tone, claim, headline)
+
+
+def _paragraph(study: Study, row: pd.Series, better: pd.Series | None) -> str:
+    text = (
+        f"Of the {counted(row['mispronounced'], 'response')} rated under {_level(study)}, "
+        f"{row['system']} misses {row['p_miss']:.1%}, and it flags {row['p_fa']:.1%} of the rest."
+    )
+    if better is not None:
+        rates = f"{better['p_miss']:.1%} and {better['p_fa']:.1%}"
+        text += f" With both errors weighed alike, {better['system']} does better ({rates})."
     return text
+
+
+def _level(study: Study) -> str:
+    threshold = study.options.detection_threshold
+    return f"{threshold:g}" if isinstance(threshold, float) else str(threshold)

@@ -19,6 +19,8 @@ CONFIDENCE = 0.95
 SIMPLICITY_MARGIN = 0.005
 # A difference in QWK that is too small to act on.
 NEGLIGIBLE = 0.02
+# The leads themselves move in a larger test, so the size that today's would need decides only half the time.
+_SAFETY = 2
 
 
 class Choice(NamedTuple):
@@ -28,7 +30,9 @@ class Choice(NamedTuple):
     kept: NDArray[np.bool_]  # may be the best
     regret_high: Floats  # the most that each can be behind the best
     optimism: float  # how much being picked flatters the recommended system's value
-    growth: float  # how many times the test groups would bring its regret down to NEGLIGIBLE
+    growth: (
+        float  # how many times the test groups would bring its regret down to NEGLIGIBLE; 1 if it is there
+    )
 
 
 def choose(draws: Floats, complexity: ArrayLike, n_groups: int) -> Choice:
@@ -52,7 +56,8 @@ def choose(draws: Floats, complexity: ArrayLike, n_groups: int) -> Choice:
 
     near = np.flatnonzero(kept & (values >= values.max() - SIMPLICITY_MARGIN))
     pick = int(min(near, key=lambda system: (ranks[system], round(regret_high[system], 9), -values[system])))
-    growth = np.max((reach[kept, pick] / (NEGLIGIBLE - lead[kept, pick])) ** 2)
+    needed = np.max((reach[kept, pick] / (NEGLIGIBLE - lead[kept, pick])) ** 2)
+    growth = _SAFETY * needed if needed > 1 else 1
     return Choice(pick, kept, regret_high, _optimism(draws[defined], ranks[defined]), float(growth))
 
 

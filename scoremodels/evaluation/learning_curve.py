@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from scoremodels.evaluation.agreement import Floats
 
 # What is believed of c before a curve is seen. Regressions have up to 1, and trees far less.
-USUAL_EXPONENT, EXPONENT_SD = 0.75, 0.3
+USUAL_EXPONENT, EXPONENT_SD = 0.75, 0.35
 _EXPONENTS = np.linspace(0.15, 1.25, 23)
 # The true gain as a multiple of the drift is near 1 for regressions and lower for trees. Its logarithm is
 # taken as Student's t, whose long tails let a curve overrule its drift.
@@ -21,7 +21,7 @@ _LOG_MULTIPLES = np.linspace(-5, 4, 91)
 _LOG_MULTIPLE_MEAN, _LOG_MULTIPLE_SCALE, _LOG_MULTIPLE_DF = -0.2, 0.5, 4
 # A fit's QWK varies between training samples by about this share of what it lacks, and even a tree's by no
 # more than this over the root of the size.
-_SAMPLE_SPREAD, _WIDEST_SPREAD = 0.45, 0.5
+_SAMPLE_SPREAD, _WIDEST_SPREAD = 0.45, 0.7
 
 
 def sample_sds(sizes: Floats, drifts: Floats) -> Floats:
