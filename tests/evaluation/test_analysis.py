@@ -69,7 +69,7 @@ def test_a_metric_is_the_mean_of_the_repeats_and_curves_level_off_where_they_do(
     )
     each = [quadratic_weighted_kappa(HUMAN, rating(repeat + 5, 1.5)) for repeat in range(3)]
     assert result.metrics["qwk"][0] == pytest.approx(np.mean(each))
-    assert "at 300 rows for quick. Still rising at 900 rows: slow." in result.summary()
+    assert result.tables["plateaus"]["levels_off_at"].tolist() == [300, pd.NA]
 
 
 def test_folds_are_pooled_and_a_repeat_with_a_failed_fold_is_left_out_and_reported():
