@@ -1,7 +1,7 @@
 """Every table and finding that a set of predictions gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -70,6 +70,8 @@ class Analysis:
     dataset: Dataset
     outcomes: Sequence[Outcome]
     options: ReportOptions
+    # The built-in model or rule behind a name, or "" for a plug-in. Any other name stands for itself.
+    stands_for: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def is_evaluation(self) -> bool:
@@ -138,4 +140,5 @@ def analyse(
         dataset=dataset,
         outcomes=outcomes,
         options=options,
+        stands_for=study.stands_for,
     )

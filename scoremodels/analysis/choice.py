@@ -43,7 +43,7 @@ def choice_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     ]
     verdicts = [agreement_verdict(study, board)]
     if len(ranked) > 1:
-        verdicts.insert(0, recommendation_verdict(study, advice))
+        verdicts.insert(0, _tempered(recommendation_verdict(study, advice), verdicts[0]))
     tables = {"leaderboard": ranked, "recommendation": pd.DataFrame([advice]), "comparisons": comparisons}
     return Topic(tables, findings, verdicts, notes)
 
@@ -135,6 +135,13 @@ def agreement_verdict(study: Study, board: Leaderboard) -> Verdict:
     return Verdict("agreement", key.name, answer, tone, claim, headline)
 
 
+def _tempered(choice: Verdict, agreement: Verdict) -> Verdict:
+    """The best of a poor field must not read as fit for use."""
+    if agreement.claim != "below" or choice.claim == "none":
+        return choice
+    return choice._replace(tone="unsure", answer=f"{choice.answer} Even so, it is too weak to score alone.")
+
+
 def _more(study: Study, advice: dict[str, Any]) -> str:
     """'200 more speakers'."""
     count, unit = units(study, int(advice["more_groups"])).split(" ", 1)
@@ -149,7 +156,7 @@ def _recommendation(study: Study, board: Leaderboard, advice: dict[str, Any]) ->
         return f"{verdict.headline}. {verdict.answer}"
     text = f"Use {advice['system']}"
     if verdict.claim == "best":
-        text += ", the only system that may be the best."
+        text += f", the best of the {advice['systems']} systems."
     elif board.recommended is board.leader:
         text += f", the leader of the {advice['kept']} systems that may be the best."
     else:

@@ -125,8 +125,11 @@ def _columns(name: str, draws: Floats) -> dict[str, float]:
 
 
 def _one_size(system: str, size: int) -> Verdict:
-    sizes = option("sizes", f"{max(size // 8, 10)},{max(size // 3, 10)},all")
-    answer = f"Only one training size was tried. To see what more rows would add, run again with {sizes}."
+    answer = "Only one training size was tried."
+    # To one significant digit, and no fewer than a fit needs.
+    if smaller := [str(int(float(f"{size / part:.1g}"))) for part in (10, 3) if size / part >= 10]:
+        sizes = option("sizes", ",".join([*smaller, "all"]))
+        answer += f" To see what more rows would add, run again with {sizes}."
     return Verdict("training size", system, answer, "unsure", "one size", "Not measured")
 
 
@@ -137,15 +140,13 @@ def _verdict(furthest: pd.Series, size: int) -> Verdict:
     tone: Tone
     if furthest["gain_high"] <= NEGLIGIBLE:
         claim, tone, headline = ENOUGH, "good", "More data would hardly help"
-        answer = f"Training on {more} would add at most {most} to QWK."
+        answer = f"Training on {more} would add at most {most} to its QWK."
     elif furthest["gain_low"] > 0:
         claim, tone, headline = "more helps", "bad", "More data would help"
-        answer = (
-            f"Training on {more} would add about {gain} to QWK ({number(furthest['gain_low'])} to {most})."
-        )
+        answer = f"Training on {more} would add about {gain} to its QWK ({number(furthest['gain_low'])} to {most})."
     else:
         claim, tone, headline = CANNOT_TELL, "unsure", "Cannot tell if more data helps"
-        answer = f"Training on {more} would add perhaps {gain} to QWK: it could be nothing, or {most}."
+        answer = f"Training on {more} would add perhaps {gain} to its QWK: it could be nothing, or {most}."
     return Verdict("training size", furthest["system"], answer, tone, claim, headline)
 
 
@@ -164,5 +165,5 @@ def _paragraph(verdict: Verdict, size: int, tables: Tables) -> str:
     furthest = forecast.iloc[-1]
     return (
         f"{text} The forecast is {', '.join(values)} and {with_interval(furthest, 'qwk')} at "
-        f"{furthest['size']:,} rows. {verdict.headline}: {verdict.answer[0].lower()}{verdict.answer[1:]}"
+        f"{furthest['size']:,} rows. {verdict.headline}. {verdict.answer}"
     )

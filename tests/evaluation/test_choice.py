@@ -126,7 +126,7 @@ def test_every_built_in_has_its_place_in_the_order_of_simplicity():
 @pytest.mark.parametrize(
     ("rivals", "groups", "claim", "words"),
     [
-        ((rating(2), rating(3, 2)), SPEAKER, "best", "the only system that may be the best"),
+        ((rating(2), rating(3, 2)), SPEAKER, "best", "the best of the 2 systems"),
         ((rating(2, 1.5), rating(3, 1.5)), SPEAKER, "undecided", "more groups"),
         ((rating(2)[::-1], np.roll(rating(3), 50)), SPEAKER, "none", "no better than chance"),
         ((rating(2), rating(3, 2)), SPEAKER % 5, "too few", "no choice is safe"),
@@ -142,6 +142,11 @@ def test_the_verdict_says_how_sure_the_choice_is(rivals, groups, claim, words):
 def test_agreement_is_set_against_the_limit(noise, claim):
     verdict = verdict_of(evaluate(HUMAN, rating(2, noise), SPEAKER), "agreement")
     assert verdict.claim == claim and f"{np.mean(rating(2, noise) == HUMAN):.0%}" in verdict.answer
+
+
+def test_the_best_of_a_poor_field_is_not_called_good():
+    verdict = verdict_of(evaluate(HUMAN, {"poor": rating(2, 1.5), "worse": rating(3, 4)}, SPEAKER))
+    assert (verdict.claim, verdict.tone) == ("best", "unsure") and "too weak" in verdict.answer
 
 
 def test_a_users_metric_gets_the_interval_and_test_of_its_built_in_twin():
