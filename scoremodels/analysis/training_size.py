@@ -136,14 +136,14 @@ def _one_size(system: str, size: int) -> Verdict:
 def _verdict(furthest: pd.Series, size: int) -> Verdict:
     """From the forecast at ten times the rows."""
     more = f"ten times the {size:,} rated responses"
-    gain, most = number(furthest["gain"]), at_most(furthest["gain_high"])
+    least, gain, most = number(furthest["gain_low"]), number(furthest["gain"]), at_most(furthest["gain_high"])
     tone: Tone
     if furthest["gain_high"] <= NEGLIGIBLE:
         claim, tone, headline = ENOUGH, "good", "More data would hardly help"
         answer = f"Training on {more} would add at most {most} to its QWK."
     elif furthest["gain_low"] > 0:
         claim, tone, headline = "more helps", "bad", "More data would help"
-        answer = f"Training on {more} would add about {gain} to its QWK ({number(furthest['gain_low'])} to {most})."
+        answer = f"Training on {more} would add about {gain} to its QWK ({least} to {most})."
     else:
         claim, tone, headline = CANNOT_TELL, "unsure", "Cannot tell if more data helps"
         answer = f"Training on {more} would add perhaps {gain} to its QWK: it could be nothing, or {most}."
