@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from scoremodels.data.checks import check_features
 from scoremodels.data.dataset import Dataset
-from scoremodels.data.resolve import contributors, find_method, resolve
+from scoremodels.data.prompts import scale_warning
+from scoremodels.data.ratings import names_raters, rater_names
+from scoremodels.data.reference import check_declared_scale, find_reference, scores_given
 from scoremodels.data.responses import Responses, read_responses
 from scoremodels.data.roles import BACKEND, choose_features
 from scoremodels.data.rows import Log, categories
@@ -37,9 +39,12 @@ def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None
             f"{tables[0].source} has no scored {'training' if is_test.all() else 'test'} rows. "
             "Check the split, or leave it out to use folds."
         )
-    names = choose_features(responses.tables[0], columns, list(responses.raters), log)
+    own = replace(columns, rated_by=None) if names_raters(ratings, columns, tables[0]) else columns
+    names = choose_features(responses.tables[0], own, list(responses.raters), log)
     features = pd.concat([table.matrix(names) for table in responses.tables], ignore_index=True)
-    dataset = _dataset(responses, features, columns, _scale_for_fitting(responses, columns, log), log)
+    dataset = _dataset(
+        responses, features, columns, ratings, _scale_for_fitting(responses, columns, log), log
+    )
     check_features(dataset, log)
     return _with_log(dataset, log)
 
@@ -59,7 +64,7 @@ def for_evaluation(
     scale = _scale_for_evaluation(responses, machine, columns, log)
     if responses.labels is ALL_CEFR:
         machine = machine.apply(lambda scores: relabel(scores.to_numpy(), scale))
-    return _with_log(_dataset(replace(responses, is_test=None), machine, columns, scale, log), log)
+    return _with_log(_dataset(replace(responses, is_test=None), machine, columns, ratings, scale, log), log)
 
 
 def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> NDArray[np.float64]:
@@ -85,7 +90,7 @@ def _scale_for_fitting(responses: Responses, columns: Columns, log: Log) -> Scal
         return Scale.parse(columns.scale)
     training = np.ones(len(responses.ids), dtype=bool) if responses.is_test is None else ~responses.is_test
     labelled = responses.labels is not None
-    given = responses.given(with_raters=labelled)
+    given = scores_given(responses, columns.resolve, with_raters=labelled)
     scale = infer_scale(given[training], labelled, responses.place)
     unseen = np.isfinite(given) & np.isnan(scale.lookup(given.ravel()).reshape(given.shape))
     if not labelled and responses.human is not None and unseen.any():
@@ -101,8 +106,9 @@ def _scale_for_evaluation(responses: Responses, machine: pd.DataFrame, columns: 
     if columns.scale:
         return Scale.parse(columns.scale)
     if responses.labels:
-        return infer_scale(np.hstack([responses.given(with_raters=True), machine]), True, responses.place)
-    given = responses.given(with_raters=False)
+        given = scores_given(responses, columns.resolve, with_raters=True)
+        return infer_scale(np.hstack([given, machine]), True, responses.place)
+    given = scores_given(responses, columns.resolve, with_raters=False)
     if not is_continuous(given):
         return infer_scale(given, False, responses.place)
     ratings = responses.raters.to_numpy(float)
@@ -115,22 +121,18 @@ def _scale_for_evaluation(responses: Responses, machine: pd.DataFrame, columns: 
 
 
 def _dataset(
-    responses: Responses, features: pd.DataFrame, columns: Columns, scale: Scale, log: Log
+    responses: Responses,
+    features: pd.DataFrame,
+    columns: Columns,
+    ratings: Table | None,
+    scale: Scale,
+    log: Log,
 ) -> Dataset:
     human, raters, first = responses.human, responses.raters, responses.tables[0]
     if responses.labels is ALL_CEFR:
         warn_of_gaps(scale, log)
         human = None if human is None else relabel(human, scale)
         raters = pd.DataFrame({name: relabel(raters[name].to_numpy(), scale) for name in raters})
-    method: str | None
-    if human is None:
-        assert columns.resolve
-        human = resolve(raters, columns.resolve, scale, log)
-        sources, method = contributors(raters, columns.resolve), columns.resolve
-    elif responses.score_name in raters:
-        sources, method = (responses.score_name,), "first"
-    else:
-        sources, method = find_method(human, raters, scale)
 
     def text(name: str) -> pd.Series:
         return pd.concat([table.text(name) for table in responses.tables], ignore_index=True)
@@ -139,19 +141,26 @@ def _dataset(
         return np.concatenate([table.numbers(name) for table in responses.tables])
 
     subgroups = {name: categories(text(name), log) for name in first.match(columns.subgroups)}
-    return Dataset(
+    prompts = categories(text(columns.prompt), log) if columns.prompt else None
+    rated_by = None if names_raters(ratings, columns, first) else columns.rated_by
+    reference = find_reference(human, responses.score_name, raters, columns.resolve, prompts, scale, log)
+    if prompts is not None and (warning := scale_warning(reference.human, prompts)):
+        log.warnings.append(warning)
+    dataset = Dataset(
         features=features,
-        human=human,
+        human=reference.human,
         scale=scale,
         ids=responses.ids,
         groups=responses.groups,
         is_test=responses.is_test,
         raters=raters if raters.shape[1] else None,
-        reference_raters=sources,
-        reference_method=method,
+        rater_names=rater_names(ratings, columns, responses.ids, raters) if ratings else None,
+        reference_raters=reference.raters,
+        reference_method=reference.method,
+        prompt_methods=reference.prompt_methods,
         subgroups=pd.DataFrame(subgroups) if subgroups else None,
-        prompts=categories(text(columns.prompt), log) if columns.prompt else None,
-        rated_by=categories(text(columns.rated_by), log) if columns.rated_by else None,
+        prompts=prompts,
+        rated_by=categories(text(rated_by), log) if rated_by else None,
         length=numbers(columns.length) if columns.length else None,
         score_name=responses.score_name,
         id_name=first.find(columns.id) if columns.id else None,
@@ -160,6 +169,9 @@ def _dataset(
         backend=None if BACKEND in features else backend_of(responses.tables),
         simulated=MARKER in first and bool((first.text(MARKER) == "yes").any()),
     )
+    if columns.scale and dataset.scaled_raters is not None:
+        check_declared_scale(responses, reference.method, dataset.scaled_raters, scale)
+    return dataset
 
 
 def backend_of(tables: Sequence[Table]) -> str | None:

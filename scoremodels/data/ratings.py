@@ -14,10 +14,11 @@ from scoremodels.data.rows import Log, read_keys
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ALL_CEFR, ScoreReader
 from scoremodels.data.table import Table, fold, is_unnamed
-from scoremodels.errors import InputError, counted, listing, suggestion
+from scoremodels.errors import InputError, counted, listing, option, suggestion
 from scoremodels.options import Columns
 
 _RATER = r"(rater|judge|annotator|examiner|marker)([ _]?(id|name))?"
+UNNAMED = r"rating_\d+"  # the columns of a table with a row per rating, by the order of the ratings
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +72,12 @@ def read_ratings(
     ids = pd.Index(read_keys(table, columns.id))
     names = _rating_columns(table, columns, responses, reader.declared, is_long=not ids.is_unique)
     labels = reader.labels(table, names)
-    raters = pd.DataFrame({name: reader.read(table, name, labels) for name in names}, ids)
+    raters = pd.DataFrame({name: reader.read(table, name, labels, summable=True) for name in names}, ids)
     if not ids.is_unique:
         raters = _widen(table, raters, columns)
-    reader.log.notes.append(f"Ratings from {table.source}: {listing(raters.columns)}.")
+    rater = None if ids.is_unique else _rater_column(table, columns)
+    who = table.text(rater).unique() if rater else raters.columns
+    reader.log.notes.append(f"Ratings from {table.source}: {listing(who)}.")
 
     reference = None
     if needs_score and (name := columns.score):
@@ -85,9 +88,36 @@ def read_ratings(
         else:
             raise InputError(
                 f"{responses.source} has no column '{name}'. {suggestion(name, [*responses.names, *raters])} "
-                f"Or build the score from {table.source} with --resolve and one of {listing(METHODS)}."
+                f"Or build the score from {table.source} with {option('resolve')} "
+                f"and one of {listing(METHODS)}."
             )
     return Ratings(table.source, columns.id, raters, reference, labels)
+
+
+def names_raters(table: Table | None, columns: Columns, responses: Table) -> bool:
+    """Whether `rated_by` is a column of the ratings, and not of the responses."""
+    return bool(
+        table and columns.rated_by and columns.rated_by in table and columns.rated_by not in responses
+    )
+
+
+def rater_names(
+    table: Table, columns: Columns, ids: NDArray[np.object_], raters: pd.DataFrame
+) -> pd.DataFrame | None:
+    """Who gave each response's first rating, second rating and so on, where raters come from a pool."""
+    rater = _rater_column(table, columns)
+    if not rater or "rating_1" not in raters or "rating_1" in table:
+        return None
+    long = pd.DataFrame({"id": read_keys(table, str(columns.id)), "rater": read_keys(table, rater)})
+    long["column"] = "rating_" + (long.groupby("id").cumcount() + 1).astype(str)
+    wide = long.pivot(index="id", columns="column", values="rater").reindex(ids)
+    return wide.reset_index(drop=True).rename_axis(columns=None).astype("category")
+
+
+def _rater_column(table: Table, columns: Columns) -> str | None:
+    if columns.rated_by and columns.rated_by in table:
+        return table.find(columns.rated_by)
+    return next((name for name in table.names if re.fullmatch(_RATER, fold(name))), None)
 
 
 def _rating_columns(
@@ -104,6 +134,7 @@ def _rating_columns(
         name
         for name in table.names
         if not (name in responses or is_unnamed(name) or re.fullmatch(_RATER, fold(name)))
+        and name != _rater_column(table, columns)
         and (
             np.isfinite(table.parse(name).values).any()
             or np.isfinite(labels.lookup(table.text(name).unique())).any()
@@ -112,7 +143,9 @@ def _rating_columns(
     # A final score beside the ratings is not one more rating, but a single column is all there is.
     found = [name for name in found if fold(name) != fold(columns.score or "")] or found
     if not found:
-        raise InputError(f"Cannot tell which columns of {table.source} hold ratings. Name them in --raters.")
+        raise InputError(
+            f"Cannot tell which columns of {table.source} hold ratings. Name them in {option('raters')}."
+        )
     return found
 
 
@@ -123,16 +156,16 @@ def _widen(table: Table, values: pd.DataFrame, columns: Columns) -> pd.DataFrame
     if values.shape[1] > 1:
         raise InputError(
             f"{busiest} is repeated, as in a table with one row per rating, but {listing(values.columns)} "
-            "all hold ratings. Give each id a single row, or name one column in --raters."
+            f"all hold ratings. Give each id a single row, or name one column in {option('raters')}."
         )
     if turn.max() > MAX_RATINGS:
         raise InputError(
             f"{busiest} has {turn.max():,} ratings and the limit is {MAX_RATINGS}. "
-            "Check that --id names the response."
+            f"Check that {option('id')} names the response."
         )
     check_size(table.source, long["id"].nunique(), turn.max())
     long["column"] = "rating_" + turn.astype(str)
-    if rater := next((name for name in table.names if re.fullmatch(_RATER, fold(name))), None):
+    if rater := _rater_column(table, columns):
         long["rater"] = read_keys(table, rater)
         if (twice := long.duplicated(["id", "rater"])).any():
             raise InputError(

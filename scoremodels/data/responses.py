@@ -128,7 +128,7 @@ class _Sources:
     def read(self, table: Table, strict: bool) -> tuple[Table, NDArray[np.float64], pd.DataFrame]:
         """The scored rows of a table, with their scores and ratings."""
         log = self.reader.log
-        own = {name: self.reader.read(table, name, self.labels) for name in self.raters}
+        own = {name: self.reader.read(table, name, self.labels, summable=True) for name in self.raters}
         raters = pd.DataFrame(own, pd.RangeIndex(len(table)))
         if self.ratings:
             raters = self.ratings.beside(raters, table)

@@ -83,7 +83,7 @@ def test_a_dispute_without_a_third_rating_is_reported(load):
         (WIDE, {"exclude": ()}, r"ratings\.csv, line 2, column 'cy': 'TD'"),
         (WIDE, {"id": None}, "--id"),
         (WIDE, {"resolve": "medain"}, "Did you mean 'median'"),
-        (LONG, {"resolve": None, "score": "rating"}, "--resolve"),
+        (LONG, {"resolve": None, "score": "rating"}, "resolve="),
         ("id,rating\n" + "01,1\n" * 101, {}, "101 ratings"),
     ],
 )
@@ -100,6 +100,7 @@ def test_methods_equal_their_definitions(row):
         "first": given[0],
         "mean": statistics.mean(given),
         "median": statistics.median(given),
+        "sum": sum(given),
         "vote": modes[0] if len(modes) == 1 else statistics.mean(given),
         "adjudicated": given[2] if len(given) > 2 and abs(given[0] - given[1]) > 1 else given[0],
     }
@@ -110,7 +111,51 @@ def test_methods_equal_their_definitions(row):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_method_behind_a_given_score_is_found(method):
-    ratings, scale = np.random.default_rng(0).integers(1, 7, (200, 4)).astype(float), Scale.parse("1:6")
+    ratings = np.random.default_rng(0).integers(1, 7, (200, 4)).astype(float)
+    scale = Scale.parse("4:24" if method == "sum" else "1:6")
     raters, human = pd.DataFrame(ratings, columns=list("abcd")), scale.round(METHODS[method](ratings))
     assert find_method(human, raters, scale)[1] == method
     assert find_method(human[::-1], raters, scale) == ((), None)
+
+
+SUMMED = "id,a,b,total,x\n1,1,1,2,0.1\n2,2,3,5,0.2\n3,6,5,11,0.3\n4,4,,8,0.4\n"
+
+
+@pytest.mark.parametrize("scale", [None, "2:12"])
+@pytest.mark.parametrize("source", [{"resolve": "sum", "ignore": ("total",)}, {"score": "total"}])
+def test_a_sum_is_built_or_recognised_and_a_missing_rating_does_not_halve_it(write, source, scale):
+    data = load_dataset(write(SUMMED), Columns(id="id", raters=("a", "b"), scale=scale, **source))
+    assert (data.human.tolist(), data.reference_method) == ([2, 5, 11, 8], "sum")
+    assert str(data.scale) == (scale or "2:11:3")
+    assert (data.raters["a"].tolist(), data.scaled_raters["a"].tolist()) == ([1, 2, 6, 4], [2, 4, 12, 8])
+    assert any("2 times their mean" in warning for warning in data.warnings) == ("resolve" in source)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (SUMMED, {"resolve": "sum", "scale": "1:6"}, "'3' add up to 11"),
+        (SUMMED, {"resolve": "mean", "scale": "2:12"}, "line 2, column 'a': '1' is not on the scale"),
+        ("id,a,b,x\n1,A1,A2,1\n2,B1,B1,2\n", {"resolve": "sum"}, "these are labels"),
+    ],
+)
+def test_ratings_and_sums_are_held_to_a_declared_scale(write, table, options, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(write(table), Columns(id="id", raters=("a", "b"), **options))
+
+
+def test_a_method_is_found_despite_a_few_exceptions_but_an_independent_score_has_none():
+    random, scale = np.random.default_rng(0), Scale.parse("1:6")
+    ratings = scale.round(random.normal(3.5, 1, (1000, 1)) + random.normal(0, 0.4, (1000, 3)))
+    raters = pd.DataFrame(ratings[:, :2], columns=["a", "b"])
+    overruled = np.where(np.arange(1000) % 40, ratings[:, :2].min(axis=1), ratings[:, 2])
+    assert find_method(overruled, raters, scale) == (("a", "b"), "lowest")
+    assert find_method(ratings[:, 2], raters, scale) == ((), None)
+
+
+@pytest.mark.parametrize(("heading", "options"), [("rater", {}), ("who", {"rated_by": "who"})])
+def test_a_pools_names_are_kept_beside_the_order_of_its_ratings(load, heading, options):
+    data = load(f"id,{heading},mark\n02,9,3\n01,7,1\n01,8,2\n02,7,4\n03,8,2\n", resolve="first", **options)
+    names, who = data.who_rated()
+    assert data.human.tolist() == [1, 3, 2]
+    assert np.array([*names, ""])[who].tolist() == [["7", "8"], ["9", "7"], ["8", ""]]
