@@ -7,20 +7,26 @@ from functools import cached_property
 import pandas as pd
 
 from scoremodels.analysis import hybrid
+from scoremodels.analysis.acceptance import acceptance_limits
+from scoremodels.analysis.candidates import candidates_topic
 from scoremodels.analysis.cautions import cautions_topic
 from scoremodels.analysis.choice import choice_topic
 from scoremodels.analysis.comparisons import no_comparisons
 from scoremodels.analysis.description import description_topic
 from scoremodels.analysis.detection import detection_topic, threshold_of
 from scoremodels.analysis.explanation import explanation_topic
+from scoremodels.analysis.feature_fairness import feature_fairness_topic
 from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.length import length_topic
 from scoremodels.analysis.limits import limits_topic
 from scoremodels.analysis.predictions import fits_table, fitting_tables, predictions_table
-from scoremodels.analysis.subgroups import candidates_topic, fairness_topic, prompts_topic
+from scoremodels.analysis.prompts import prompts_topic
+from scoremodels.analysis.raters import raters_topic
+from scoremodels.analysis.severity import severity_topic
+from scoremodels.analysis.subgroups import fairness_topic
 from scoremodels.analysis.systems import GIVEN, Study, SystemKey
 from scoremodels.analysis.topic import Finding, Topic, Verdict
 from scoremodels.analysis.training_size import training_size_topic
-from scoremodels.analysis.yardstick import raters_topic
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
@@ -33,10 +39,13 @@ TOPICS = (
     cautions_topic,
     choice_topic,
     training_size_topic,
-    raters_topic,
-    fairness_topic,
-    limits_topic,
     prompts_topic,
+    raters_topic,
+    severity_topic,
+    fairness_topic,
+    feature_fairness_topic,
+    limits_topic,
+    length_topic,
     candidates_topic,
     detection_topic,
     hybrid.hybrid_topic,
@@ -93,6 +102,7 @@ class Analysis:
 def check_options(options: ReportOptions, scale: Scale) -> None:
     """Refuse options that the analysis cannot meet. Call it before any fitting."""
     threshold_of(options, scale)
+    acceptance_limits(options.limits)
     taken = {*_OWN_COLUMNS.split(), *(metric.name for metric in METRICS)}
     for name, function in options.metrics.items():
         stem = name.removesuffix("_low").removesuffix("_high")

@@ -4,9 +4,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_array, triu
 
-from scoremodels.analysis.systems import CORRELATION, Study
+from scoremodels.analysis.systems import Study
 from scoremodels.evaluation.agreement import error_terms, kappa
+from scoremodels.evaluation.metrics import CORRELATION
 
 # From a large pool of raters, the pairs that share the most responses.
 MAX_PAIRS = 45
@@ -22,21 +24,25 @@ _FORMS = {
 
 def rater_pairs(study: Study, raters: pd.DataFrame) -> pd.DataFrame:
     ratings = raters.to_numpy(float)[study.rows]
-    rated = ~np.isnan(ratings)
-    shared = np.triu(rated.T.astype(np.float32) @ rated.astype(np.float32), k=1)
-    fullest = np.sort(np.argsort(-shared, axis=None, kind="stable")[:MAX_PAIRS])
+    names, who = study.dataset.who_rated()
+    who = who[study.rows]
+    response, turn = np.nonzero(who >= 0)
+    rated = csc_array((np.ones(len(response)), (response, who[response, turn])), (len(ratings), len(names)))
+    shared = triu(rated.T @ rated, k=1).tocsr().sorted_indices().tocoo()
+    fullest = np.sort(np.argsort(-shared.data, kind="stable")[:MAX_PAIRS])
     table = []
-    for first, second in zip(*np.unravel_index(fullest, shared.shape), strict=True):
-        if shared[first, second] < 2:
+    for first, second in zip(shared.row[fullest], shared.col[fullest], strict=True):
+        rows = np.intersect1d(rated[:, [first]].indices, rated[:, [second]].indices, assume_unique=True)
+        if len(rows) < 2:
             continue
-        rows = np.flatnonzero(rated[:, first] & rated[:, second])
-        a, b, n_groups = ratings[rows, first], ratings[rows, second], study.groups_among(rows)
+        a, b = (ratings[rows][who[rows] == rater] for rater in (first, second))
+        n_groups = study.groups_among(rows)
         moments = study.bootstrap.moments(a, b, rows)
         exact, adjacent, _ = (term.mean() for term in error_terms(a, b, study.scale))
         table.append(
             {
-                "rater_a": raters.columns[first],
-                "rater_b": raters.columns[second],
+                "rater_a": names[first],
+                "rater_b": names[second],
                 "n": len(rows),
                 "mean_a": a.mean(),
                 "mean_b": b.mean(),

@@ -30,7 +30,7 @@ def distribution_table(study: Study, board: Leaderboard) -> pd.DataFrame:
     sources = [("human, test", shares(study.human))]
     if len(study.rows) < len(study.dataset):
         sources.append(("human, training", shares(study.dataset.human[study.training_rows])))
-    sources += [(system.key.name, study.mean(system, shares)) for system in board.featured]
+    sources += [(system.key.name, study.mean(system, shares)) for system in board.ranked]
     return pd.concat(
         [pd.DataFrame({"source": name, "level": scale.names, "share": share}) for name, share in sources],
         ignore_index=True,

@@ -1,76 +1,208 @@
-"""The customary acceptance limits (Williamson, Xi & Breyer 2012), judged with their intervals."""
+"""Each system against the acceptance limits: on all responses, in each prompt and in each subgroup."""
 
 from collections.abc import Iterator, Mapping
-from math import inf, isnan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.acceptance import (
+    ABILITY,
+    CLOSE,
+    FEW,
+    MET,
+    MISSED,
+    NO_BASIS,
+    UNDEFINED,
+    Limit,
+    acceptance_limits,
+    verdict,
+    verdict_among,
+)
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import Study
-from scoremodels.analysis.topic import Finding, Tables, Topic
+from scoremodels.analysis.parts import detailed_systems
+from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.topic import Finding, Tables, Topic, Verdict, row_of
+from scoremodels.analysis.wording import joined, with_interval
+from scoremodels.analysis.yardstick import LEAST_AGREEMENT, hardly_agree
+from scoremodels.errors import counted, option
+from scoremodels.evaluation.agreement import TOLERANCE
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 
-MET, MISSED, CLOSE, FEW, UNDEFINED = "met", "missed", "too close to tell", "too few to tell", "undefined"
-
-WORST_FIRST = (MISSED, CLOSE, FEW, UNDEFINED, MET)
-DSM_LIMIT = 0.10
-
-# The limit in words, the table and column that it judges, and the range allowed.
-_LIMITS = (
-    ("QWK ≥ 0.70", "leaderboard", "qwk", 0.70, inf),
-    ("r ≥ 0.70", "leaderboard", "pearson", 0.70, inf),
-    ("|SMD| ≤ 0.15", "leaderboard", "smd", -0.15, 0.15),
-    ("QWK degradation ≥ -0.10", "degradation", "qwk", -0.10, inf),
-    ("r degradation ≥ -0.10", "degradation", "pearson", -0.10, inf),
-    ("|DSM| ≤ 0.10", "subgroups", "dsm", -DSM_LIMIT, DSM_LIMIT),
-)
-
-
-def verdict(value: float, low: float, high: float, allowed: tuple[float, float], few: bool = False) -> str:
-    """Met or missed only if the whole interval lies on one side of the limit."""
-    if isnan(value):
-        return UNDEFINED
-    if few or isnan(low):
-        return FEW
-    if allowed[0] <= low and high <= allowed[1]:
-        return MET
-    return MISSED if high < allowed[0] or low > allowed[1] else CLOSE
-
-
-def limits_table(study: Study, systems: list[str], tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.DataFrame([row for system in systems for row in _judged(study, system, tables)])
-
-
-def _judged(study: Study, system: str, tables: Mapping[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:
-    for limit, name, column, lowest, highest in _LIMITS:
-        if name not in tables:
-            continue
-        for row in tables[name][tables[name]["system"] == system].to_dict("records"):
-            value, low, high = row[column], row[f"{column}_low"], row[f"{column}_high"]
-            few = row.get("groups", study.bootstrap.n_groups) < SAFE_GROUPS or (
-                name == "subgroups" and row["small"]
-            )
-            yield {
-                "system": system,
-                "limit": limit,
-                "subgroup": f"{row['column']} = {row['subgroup']}" if name == "subgroups" else "",
-                "value": value,
-                "value_low": low,
-                "value_high": high,
-                "verdict": verdict(value, low, high, (lowest, highest), few),
-            }
+WORST_FIRST = (MISSED, NO_BASIS, CLOSE, ABILITY, FEW, UNDEFINED, MET)
+DSM_LIMIT = acceptance_limits({})["dsm"].allowed[1]
+WITHIN = "within prompts"
+Row = dict[str, Any]
 
 
 def limits_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    table = limits_table(study, [system.key.name for system in board.featured], earlier)
-    return Topic({"limits": table}, [Finding("Limits", _paragraph(board.recommended.key.name, table))])
+    limits, name = acceptance_limits(study.options.limits), board.recommended.key.name
+    rows = [
+        row for system in detailed_systems(study, board) for row in _judged(study, system, limits, earlier)
+    ]
+    table = pd.DataFrame(rows)
+    topic = Topic({"limits": table})
+    if study.options.limits:
+        topic.notes["limits"] = "Limits that you set replace the customary ones."
+    if "prmse" in limits and "true_score" not in earlier:
+        topic.warnings.append(
+            f"The limit {limits['prmse']} is not judged, since it needs second ratings in {option('raters')}."
+        )
+    if hardly_agree(earlier):
+        table[["verdict", "note"]] = NO_BASIS, ""
+        text = "The raters hardly agree, so no limit is judged."
+        topic.findings.append(Finding("Limits", text))
+        topic.verdicts.append(Verdict("limits", name, text, "unsure", "cannot tell", "Cannot tell"))
+        return topic
+    own = table[table["system"] == name]
+    overall = own[own["subgroup"] == ""]
+    topic.findings.append(Finding("Limits", _paragraph(study, name, overall, "within_prompts" in earlier)))
+    topic.verdicts.append(_verdict(name, overall))
+    if "within_prompts" in earlier:
+        topic.verdicts.append(_prompts_verdict(name, own, earlier["prompts"]))
+    return topic
 
 
-def _paragraph(name: str, table: pd.DataFrame) -> str:
-    own = table[(table["system"] == name) & (table["subgroup"] == "")]
-    order = (MET, MISSED, CLOSE, FEW, UNDEFINED)
-    by_verdict = {verdict: own["limit"][own["verdict"] == verdict].tolist() for verdict in order}
-    return " ".join(
-        f"{verdict.capitalize()}: {', '.join(found)}." for verdict, found in by_verdict.items() if found
+def _judged(study: Study, system: System, limits: Mapping[str, Limit], tables: Tables) -> Iterator[Row]:
+    name = system.key.name
+    prompts, subgroups = (_rows(tables, table, name) for table in ("prompts", "subgroups"))
+    for limit in limits.values():
+        head = {"system": name, "limit": str(limit)}
+        if limit.table == "subgroups":
+            for row in subgroups:
+                yield head | _row(row, "dsm", row["verdict"], f"{row['column']} = {row['subgroup']}")
+        elif limit.table in tables:
+            pooled = _pooled(study, system, limit, tables)
+            parts = _in_prompts(study, limit, prompts, tables) if "within_prompts" in tables else []
+            yield from (head | row for row in [_held_to_prompts(pooled, parts), *parts])
+
+
+def _rows(tables: Tables, table: str, system: str) -> list[Any]:
+    return tables[table][tables[table]["system"] == system].to_dict("records") if table in tables else []
+
+
+def _row(figures: Any, column: str, judged: str, part: str = "", prompt: str = "") -> Row:
+    values = {f"value{end}": figures[column + end] for end in ("", "_low", "_high")}
+    return {"subgroup": part, **values, "verdict": judged, "prompt": prompt, "note": ""}
+
+
+def _alone(figures: Any, column: str, limit: Limit, few: bool, part: str = "") -> Row:
+    value, low, high = (figures[column + end] for end in ("", "_low", "_high"))
+    return _row(figures, column, verdict(value, low, high, limit.allowed, few), part)
+
+
+def _too_rough(study: Study, limit: Limit, tables: Tables) -> bool:
+    if limit.table == "leaderboard" or "yardstick" not in tables:
+        return study.bootstrap.n_groups < SAFE_GROUPS
+    humans = tables["yardstick"].iloc[0]
+    return bool(humans["groups"] < SAFE_GROUPS or humans["qwk"] < LEAST_AGREEMENT)
+
+
+def _pooled(study: Study, system: System, limit: Limit, tables: Tables) -> Row:
+    figures: Any = row_of(tables[limit.table], system.key.name)
+    if limit.name == "smd" and _score_is_shifted(study):
+        unrounded = study.dataset.unrounded_score[study.rows]
+        draws = study.draws(system, lambda scores: study.bootstrap.moments(unrounded, scores).smd)
+        figures = study.columns("smd", draws)
+    return _alone(figures, limit.column, limit, _too_rough(study, limit, tables))
+
+
+def _score_is_shifted(study: Study) -> bool:
+    """Whether making one level of several ratings has moved the score away from them."""
+    return bool(np.abs(study.dataset.unrounded_score[study.rows] - study.human).max() > TOLERANCE)
+
+
+def _in_prompts(study: Study, limit: Limit, prompts: list[Row], tables: Tables) -> list[Row]:
+    """A row for all prompts, each about its own means, and one for each prompt that is large enough."""
+    column = limit.name if limit.table == "degradation" else limit.column
+    if column not in prompts[0]:
+        return []
+    if limit.table == "degradation":
+        prompts = [row | {"groups": row["rater_groups"]} for row in prompts]
+    large = [row for row in prompts if not row["small"] and row["groups"] >= SAFE_GROUPS]
+    rows = [
+        _row(
+            row,
+            column,
+            verdict_among(row, column, limit, len(large)),
+            f"prompt = {row['prompt']}",
+            row["prompt"],
+        )
+        for row in large
+    ]
+    within = row_of(tables["within_prompts"], prompts[0]["system"])
+    if column in within:
+        rows.insert(0, _alone(within, column, limit, _too_rough(study, limit, tables), WITHIN))
+    return rows
+
+
+def _held_to_prompts(pooled: Row, parts: list[Row]) -> Row:
+    """A limit is missed if any prompt misses it, and met only if every prompt meets it."""
+    if pooled["verdict"] in (FEW, UNDEFINED):
+        return pooled
+    if missed := [row for row in parts if row["verdict"] == MISSED]:
+        names = [row["prompt"] for row in missed if row["prompt"]]
+        places = ["overall"] if pooled["verdict"] == MISSED else []
+        places.append(_in(names) if names else WITHIN)
+        return pooled | {"verdict": MISSED, "note": " and ".join(places)}
+    if pooled["verdict"] == MET and any(row["verdict"] != MET for row in parts):
+        return pooled | {"verdict": CLOSE, "note": "met when pooled, but not surely in each prompt"}
+    return pooled
+
+
+def _in(prompts: list[str]) -> str:
+    return f"in {'prompt' if len(prompts) == 1 else 'prompts'} {joined(prompts, 6)}"
+
+
+def _paragraph(study: Study, name: str, overall: pd.DataFrame, by_prompt: bool) -> str:
+    sentences = []
+    for judged in (MET, MISSED, CLOSE, FEW, UNDEFINED):
+        rows = overall[overall["verdict"] == judged].to_dict("records")
+        if found := [row["limit"] + (f" ({row['note']})" if row["note"] else "") for row in rows]:
+            sentences.append(f"{judged.capitalize()}: {', '.join(found)}.")
+    sentences.append(f"These verdicts are on {name}{', prompt by prompt' if by_prompt else ''}.")
+    if _score_is_shifted(study):
+        smd = overall[overall["limit"].str.contains("SMD")].iloc[0]
+        shift = (study.human - study.dataset.unrounded_score[study.rows]).mean()
+        side = "above" if shift > 0 else "below"
+        if abs(shift) >= 0.005:
+            sentences.append(
+                f"SMD is judged against the ratings themselves, where it is {with_interval(smd, 'value')}: "
+                f"the score made from them lies {abs(shift):.2f} points {side} them."
+            )
+    return " ".join(sentences)
+
+
+def _verdict(name: str, overall: pd.DataFrame) -> Verdict:
+    total, counts = len(overall), overall["verdict"].value_counts()
+    if MISSED in counts:
+        missed = list(overall["limit"][overall["verdict"] == MISSED])
+        headline = f"Misses {len(missed)} of {total} limits"
+        return Verdict("limits", name, f"It misses {joined(missed)}.", "bad", "missed", headline)
+    if (met := counts.get(MET, 0)) == total:
+        answer = f"It meets {joined(list(overall['limit']))}."
+        return Verdict("limits", name, answer, "good", "met", f"Meets all {total} limits")
+    answer = (
+        f"The data cannot tell whether it meets {joined(list(overall['limit'][overall['verdict'] != MET]))}."
     )
+    return Verdict("limits", name, answer, "unsure", "cannot tell", f"Surely meets {met} of {total} limits")
+
+
+def _prompts_verdict(name: str, own: pd.DataFrame, prompts: pd.DataFrame) -> Verdict:
+    judged, total = own[own["prompt"] != ""], prompts["prompt"].nunique()
+    n_met = int((judged["verdict"] == MET).groupby(judged["prompt"]).all().sum())
+    if missed := list(judged["prompt"][judged["verdict"] == MISSED].unique()):
+        answer = (
+            f"It misses a limit {_in(missed)}. It surely meets them all in {n_met} of the {total} prompts."
+        )
+        return Verdict(
+            "prompts", name, answer, "bad", "missed", f"Falls short on {counted(len(missed), 'prompt')}"
+        )
+    if n_met == total:
+        return Verdict(
+            "prompts", name, "It meets the limits in each prompt.", "good", "met", "Holds on every prompt"
+        )
+    answer = (
+        f"No prompt surely misses a limit, but for {counted(total - n_met, 'prompt')} the data cannot tell."
+    )
+    return Verdict("prompts", name, answer, "unsure", "cannot tell", "Cannot tell for every prompt")

@@ -1,245 +1,158 @@
-"""Agreement within parts of the test responses: subgroups, prompts and candidates."""
+"""Fairness: each subgroup's agreement, its bias at equal ability, and any gap in accuracy."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from scoremodels.analysis import limits
+from scoremodels.analysis.acceptance import ABILITY, FEW, MISSED, NO_BASIS, acceptance_limits, verdict_among
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.limits import DSM_LIMIT, verdict
-from scoremodels.analysis.systems import CORRELATION, Study, System
-from scoremodels.analysis.topic import Finding, Tables, Topic
-from scoremodels.analysis.wording import joined, number, with_interval
-from scoremodels.errors import counted
-from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms, sample_sd
+from scoremodels.analysis.parts import SMALL, Parts, agreement_by_part, detailed_systems
+from scoremodels.analysis.subgroup_words import (
+    HIGHER,
+    LESS_ACCURATE,
+    LOWER,
+    NOT_FOUND,
+    fairness_in_words,
+)
+from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.topic import Tables, Topic
+from scoremodels.analysis.yardstick import hardly_agree
+from scoremodels.data.dataset import Dataset
+from scoremodels.evaluation.agreement import Floats, ratio, sample_sd
+from scoremodels.evaluation.bias import Ability, Contrasts, bias_interval, bias_p
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap
-from scoremodels.evaluation.fairness import dsm, regression_measures
+from scoremodels.evaluation.fairness import clustered_p, regression_measures
+from scoremodels.evaluation.parts import Codes
 
-# A part with fewer responses, or fewer than SAFE_GROUPS groups, is marked as small.
-SMALL = 30
-# Of a column with more values, the most frequent are reported singly and the rest together.
-MAX_PARTS = 60
-OTHERS = "(all others)"
-
-
-def subgroup_tables(study: Study, board: Leaderboard, subgroups: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    agreement: list[dict[str, Any]] = []
-    regressions = []
-    for column in subgroups:
-        names, part_of = _parts(subgroups[column].to_numpy()[study.rows])
-        for system in board.featured:
-            head = {"system": system.key.name, "column": column}
-            agreement += [
-                head | {"subgroup": name} | row
-                for name, row in zip(names, _by_part(study, system, part_of), strict=True)
-            ]
-            if len(names) > 1:
-                regressions.append(head | _regressions(study, system, part_of))
-    for row in agreement:
-        row["verdict"] = verdict(
-            row["dsm"], row["dsm_low"], row["dsm_high"], (-DSM_LIMIT, DSM_LIMIT), row["small"]
-        )
-    return {"subgroups": pd.DataFrame(agreement), "fairness": pd.DataFrame(regressions)}
-
-
-def prompt_tables(study: Study, board: Leaderboard, prompts: NDArray[np.object_]) -> dict[str, pd.DataFrame]:
-    names, part_of = _parts(prompts[study.rows])
-    agreement = [
-        {"system": system.key.name, "prompt": name} | row
-        for system in board.featured
-        for name, row in zip(names, _by_part(study, system, part_of), strict=True)
-    ]
-    fits = [row for system in board.featured for row in _prompt_fits(study, system)]
-    return {"prompts": pd.DataFrame(agreement), "prompt_fits": pd.DataFrame(fits)}
-
-
-def candidate_table(study: Study, board: Leaderboard) -> pd.DataFrame:
-    """Agreement between the mean human and mean machine score of each group with enough responses."""
-    group_of = study.bootstrap.group_of
-    count = np.bincount(group_of)
-    kept = count >= study.options.min_responses
-    if kept.sum() < 2 or count.max() == 1:
-        return pd.DataFrame()
-    # One seed gives both bootstraps the same resamples of repeats.
-    bootstrap = Bootstrap(int(kept.sum()), seed=study.options.seed)
-
-    def means(scores: Floats) -> Floats:
-        return (np.bincount(group_of, scores) / count)[kept]
-
-    def agreement(scores: Floats) -> Floats:
-        moments = bootstrap.moments(means(study.human), means(scores))
-        return np.array([moments.qwk, moments.pearson, np.sqrt(moments.mse), moments.smd])
-
-    rows = []
-    for system in board.featured:
-        qwk, pearson, rmse, smd = study.draws(system, agreement)
-        rows.append(
-            {
-                "system": system.key.name,
-                "candidates": int(kept.sum()),
-                "left_out": int((~kept).sum()),
-                **study.columns("qwk", qwk, CORRELATION, int(kept.sum())),
-                **study.columns("pearson", pearson, CORRELATION, int(kept.sum())),
-                "rmse": rmse[0],
-                "smd": smd[0],
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-def _parts(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
-    part_of, found = pd.factorize(values, sort=True, use_na_sentinel=False)
-    names = [str(name) for name in found]
-    if len(names) <= MAX_PARTS:
-        return names, part_of
-    kept = np.sort(np.argsort(-np.bincount(part_of), kind="stable")[:MAX_PARTS])
-    place = np.full(len(names), MAX_PARTS)
-    place[kept] = np.arange(MAX_PARTS)
-    return [*(names[part] for part in kept), OTHERS], place[part_of]
-
-
-def _by_part(study: Study, system: System, part_of: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
-    members = [np.flatnonzero(part_of == part) for part in range(part_of.max() + 1)]
-    human = study.human
-
-    def drawn(scores: Floats) -> Floats:
-        terms = moment_terms(human, scores)
-        sums = np.stack(
-            [study.bootstrap.sums([term[rows] for term in terms], rows) for rows in members], axis=1
-        )
-        moments = Moments.from_sums(sums)
-        whole = sums.sum(axis=1, keepdims=True)
-        return np.array([moments.qwk, moments.pearson, dsm(sums, whole), np.sqrt(moments.mse), moments.r2])
-
-    def plain(scores: Floats, rows: NDArray[np.intp]) -> list[float]:
-        rated, given = human[rows], scores[rows]
-        exact, adjacent, _ = (term.mean() for term in error_terms(rated, given, study.scale))
-        return [given.mean(), sample_sd(given), exact, adjacent, kappa(rated, given, study.scale)]
-
-    means = study.mean(system, lambda scores: np.array([plain(scores, rows) for rows in members]))
-    qwk, pearson, difference, rmse, r2 = study.draws(system, drawn)
-    for part, (rows, values) in enumerate(zip(members, means, strict=True)):
-        n_groups = study.groups_among(rows)
-        yield {
-            "n": len(rows),
-            "groups": n_groups,
-            "small": len(rows) < SMALL or n_groups < SAFE_GROUPS,
-            "human_mean": human[rows].mean(),
-            "human_sd": sample_sd(human[rows]),
-            "machine_mean": values[0],
-            "machine_sd": values[1],
-            **study.columns("dsm", difference[part], None, n_groups),
-            **study.columns("qwk", qwk[part], CORRELATION, n_groups),
-            **study.columns("pearson", pearson[part], CORRELATION, n_groups),
-            **dict(zip(("exact", "adjacent", "kappa"), values[2:], strict=True)),
-            "rmse": rmse[part, 0],
-            "r2": r2[part, 0],
-        }
-
-
-def _regressions(study: Study, system: System, part_of: NDArray[np.intp]) -> dict[str, float]:
-    measures = partial(regression_measures, study.human, subgroup=part_of)
-    r2, p = study.mean(system, lambda scores: np.array(list(measures(scores).values()))).T
-    names = ("accuracy", "difference", "conditional")
-    return {f"{name}_r2": value for name, value in zip(names, r2, strict=True)} | {
-        f"{name}_p": value for name, value in zip(names, p, strict=True)
-    }
-
-
-def _prompt_fits(study: Study, system: System) -> Iterator[dict[str, Any]]:
-    """Each other way of fitting against the pooled fit, on the responses that it could score."""
-    rule, folds = system.key.rule, system.first
-    pooled = study.joined(folds, lambda fold: fold.scores[rule])
-    for way in ("per-prompt", "unseen-prompt"):
-        found = {fold: fold.detail.prompt_scores.get(way, {}).get(rule) for fold in folds if fold.detail}
-        fitted = {fold: scores for fold, scores in found.items() if scores is not None}
-        scores = study.joined(list(fitted), fitted.__getitem__)
-        rows = np.flatnonzero(~np.isnan(scores))
-        if len(rows) < 2:
-            continue
-        own, base = (study.bootstrap.moments(study.human[rows], s[rows], rows).qwk for s in (scores, pooled))
-        n_groups = study.groups_among(rows)
-        yield {
-            "system": system.key.name,
-            "fit": way,
-            "n": len(rows),
-            **study.columns("qwk", own, CORRELATION, n_groups),
-            "pooled_qwk": base[0],
-            **study.columns("difference", own - base, None, n_groups),
-        }
+# The chance that a fair system has any subgroup named, for bias and again for accuracy.
+ALPHA = 0.02
+# A smaller gap is not named, however sure: in SDs of the human score, and in QWK.
+LEAST_BIAS, LEAST_SHORTFALL = 0.10, 0.05
+# The p under which a subgroup's lower QWK is not put down to its level or spread of ability.
+_BEYOND_ABILITY = 0.05
 
 
 def fairness_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     if study.dataset.subgroups is None:
         return Topic()
-    topic = Topic()
-    topic.add(Topic(subgroup_tables(study, board, study.dataset.subgroups)))
-    topic.findings.append(Finding("Fairness", _fairness(board.recommended.key.name, topic.tables)))
-    return topic
-
-
-def prompts_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    if study.dataset.prompts is None:
-        return Topic()
-    topic = Topic()
-    topic.add(Topic(prompt_tables(study, board, study.dataset.prompts)))
-    topic.findings.append(Finding("Prompts", _prompts(board.recommended.key.name, topic.tables)))
-    return topic
-
-
-def candidates_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    return Topic({"candidates": candidate_table(study, board)})
-
-
-def _fairness(name: str, tables: Tables) -> str:
-    if "subgroups" not in tables:
-        return ""
-    own = tables["subgroups"][tables["subgroups"]["system"] == name]
-    own = own.assign(name=own["column"] + " = " + own["subgroup"])
-
-    def named(rows: pd.DataFrame) -> str:
-        return joined([f"{row.name} (DSM {row.dsm:+.2f})" for row in rows.itertuples()], 4)
-
-    words = {
-        limits.MET: "within |DSM| ≤ 0.10",
-        limits.MISSED: "outside |DSM| ≤ 0.10",
-        limits.CLOSE: "uncertain, with an interval that crosses |DSM| 0.10",
-        limits.FEW: "too small to tell",
-        limits.UNDEFINED: "undefined",
-    }
-    counts = own["verdict"].value_counts()
-    tally = [
-        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {said}"
-        for verdict, said in words.items()
-        if verdict in counts
+    columns, systems = (
+        subgroup_columns(study.dataset, study.rows, study.bootstrap),
+        detailed_systems(study, board),
+    )
+    table = pd.concat([subgroup_table(study, system, columns) for system in systems], ignore_index=True)
+    regressions = [
+        {"system": system.key.name, "column": column.name} | _regressions(study, system, column.parts.part_of)
+        for column in columns
+        for system in systems
+        if len(column.parts) > 1
     ]
-    text = f"Of {counted(len(own), 'subgroup')}, {joined(tally)}."
-    if len(missed := own[own["verdict"] == limits.MISSED]):
-        text += f" Outside: {named(missed)}."
-    if len(doubtful := own[(own["verdict"] == limits.CLOSE) & (own["dsm"].abs() > limits.DSM_LIMIT)]):
-        text += f" Estimated to be outside, though not surely: {named(doubtful)}."
-    return text + _spread(own, "name")
+    topic = Topic({"subgroups": table, "fairness": pd.DataFrame(regressions)})
+    if hardly_agree(earlier):
+        table[["verdict", "bias_verdict", "accuracy_verdict"]] = NO_BASIS
+    topic.add(
+        fairness_in_words(study, board.recommended.key.name, table, columns[0].contrasts.has_true_score)
+    )
+    return topic
 
 
-def _spread(parts: pd.DataFrame, column: str) -> str:
-    """The range of QWK over the parts that are large enough to speak of."""
-    large = parts[~parts["small"] & parts["qwk"].notna()].sort_values("qwk")
-    if len(large) < 2:
-        return ""
-    low, high = (f"{number(row['qwk'])} for {row[column]}" for row in (large.iloc[0], large.iloc[-1]))
-    return f" QWK runs from {low} to {high}."
+class Column:
+    """One column of subgroups, ready to set each against the rest."""
+
+    def __init__(self, name: str, values: np.ndarray, bootstrap: Bootstrap, ability: Ability) -> None:
+        self.name, self.parts = name, Parts.of(values, bootstrap.group_of)
+        self.contrasts = Contrasts(bootstrap, self.parts.part_of, ability)
+        rest = len(values) - self.parts.size
+        self.testable = ~self.parts.small & (rest >= SMALL) & (self.contrasts.n_groups >= SAFE_GROUPS)
+        # Of two subgroups, each one's gap is the other's.
+        self.n_gaps = int(self.testable.any() if len(self.parts) == 2 else self.testable.sum())
 
 
-def _prompts(name: str, tables: Tables) -> str:
-    if "prompts" not in tables:
-        return ""
-    text = _spread(tables["prompts"][tables["prompts"]["system"] == name], "prompt")
-    ways = {"per-prompt": "A fit to each prompt alone", "unseen-prompt": "A fit that has not seen the prompt"}
-    for row in tables["prompt_fits"].to_dict("records") if "prompt_fits" in tables else []:
-        if row["system"] == name:
-            text += f" {ways[row['fit']]} changes the pooled QWK by {with_interval(row, 'difference')}."
-    return text.strip()
+def subgroup_columns(dataset: Dataset, rows: Codes, bootstrap: Bootstrap) -> list[Column]:
+    assert dataset.subgroups is not None
+    human, ratings = dataset.human[rows], dataset.independent_ratings(rows)
+    if ratings is not None and not dataset.reference_raters:  # the score is one more rating
+        ratings = np.column_stack([human, ratings])
+    ability = Ability.of(human, ratings)
+    return [
+        Column(str(name), values.to_numpy()[rows], bootstrap, ability)
+        for name, values in dataset.subgroups.items()
+    ]
+
+
+def subgroup_table(study: Study, system: System, columns: list[Column]) -> pd.DataFrame:
+    """One system's rows. Each p and verdict allows for all the subgroups of all the columns."""
+    n_gaps = max(sum(column.n_gaps for column in columns), 1)
+    n_testable = max(sum(int(column.testable.sum()) for column in columns), 1)
+    table = pd.concat(
+        pd.DataFrame(
+            {"system": system.key.name, "column": column.name, "subgroup": column.parts.names}
+            | agreement_by_part(study, system, column.parts)
+            | {"verdict": ""}
+            | _bias(study, system, column, n_gaps)
+            | _accuracy(study, system, column, n_testable)
+        )
+        for column in columns
+    )
+    limit, n_large = acceptance_limits(study.options.limits)["dsm"], int((~table["small"]).sum())
+    customary = np.array([verdict_among(row, "dsm", limit, n_large) for row in table.to_dict("records")])
+    # An imperfect machine pulls each subgroup towards the mean, against its gap in ability.
+    pulled_in = np.where(table["dsm"] > 0, table["ability_gap_high"] < 0, table["ability_gap_low"] > 0)
+    biased_that_way = table["bias_verdict"] == np.where(table["dsm"] > 0, HIGHER, LOWER)
+    return table.assign(
+        verdict=np.where((customary == MISSED) & pulled_in & ~biased_that_way, ABILITY, customary)
+    )
+
+
+def _bias(study: Study, system: System, column: Column, n_tests: int) -> dict[str, Any]:
+    contrasts, sd = column.contrasts, sample_sd(study.human)
+    found = contrasts.estimates(ratio(study.draws(system, contrasts.bias), sd))
+    bias, (low, high) = found.value.mean(axis=0), bias_interval(found)
+    p = np.where(column.testable, np.minimum(bias_p(found) * n_tests, 1), np.nan)
+    named = (p < ALPHA) & (np.abs(bias) >= LEAST_BIAS)
+    return {
+        **contrasts.estimates(ratio(contrasts.ability_gap, sd)).columns("ability_gap"),
+        "bias": bias,
+        "bias_low": low,
+        "bias_high": high,
+        "bias_p": p,
+        "bias_verdict": np.select([np.isnan(p), ~named, bias > 0], [FEW, NOT_FOUND, HIGHER], LOWER),
+    }
+
+
+def _accuracy(study: Study, system: System, column: Column, n_tests: int) -> dict[str, Any]:
+    """Ability alone can lower a subgroup's QWK, so its r must fall short too, allowing for its spread."""
+    contrasts = column.contrasts
+
+    def rest_rmse(scores: Floats) -> Floats:
+        squares = np.bincount(column.parts.part_of, (scores - study.human) ** 2)
+        return np.sqrt(ratio(np.maximum(squares.sum() - squares, 0), len(scores) - column.parts.size))
+
+    qwk = study.draws(system, lambda scores: contrasts.qwk(study.human, scores))
+    pearson = study.draws(system, contrasts.correlation)
+    p = np.where(column.testable, np.minimum(contrasts.shortfall(qwk).p_below * n_tests, 1), np.nan)
+    own, rest, _ = qwk[..., 0]
+    lower = (p < ALPHA) & (rest - own >= LEAST_SHORTFALL)
+    beyond_ability = contrasts.shortfall(pearson).p_below < _BEYOND_ABILITY
+    return {
+        "qwk_rest": rest,
+        "rmse_rest": study.mean(system, rest_rmse),
+        "accuracy_p": p,
+        "accuracy_verdict": np.select(
+            [np.isnan(p), ~lower, beyond_ability], [FEW, NOT_FOUND, LESS_ACCURATE], ABILITY
+        ),
+    }
+
+
+def _regressions(study: Study, system: System, part_of: Codes) -> dict[str, float]:
+    human, bootstrap = study.human, study.bootstrap
+    measures = study.mean(
+        system, lambda scores: np.array(list(regression_measures(human, scores, part_of).values()))
+    )
+    r2, p = measures.T
+    if bootstrap.n_groups < len(human):
+        p = clustered_p(human, np.array(list(study.scores(system))), part_of, bootstrap.block_of)
+    names = ("accuracy", "difference", "conditional")
+    return {f"{name}_r2": value for name, value in zip(names, r2, strict=True)} | {
+        f"{name}_p": value for name, value in zip(names, p, strict=True)
+    }

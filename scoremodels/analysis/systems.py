@@ -94,13 +94,8 @@ class Study:
         return untested if len(untested) else self.rows
 
     def independent_ratings(self) -> Floats | None:
-        """The test responses' ratings. An adjudicator's exists only where two differ, so it is left out."""
-        if self.dataset.raters is None:
-            return None
-        ratings = self.dataset.raters.to_numpy(float)[self.rows]
-        if self.dataset.reference_method == "adjudicated":
-            return np.where((~np.isnan(ratings)).cumsum(axis=1) <= 2, ratings, np.nan)
-        return ratings
+        """The test responses' ratings, on the scale of the score."""
+        return self.dataset.independent_ratings(self.rows)
 
     def joined(self, folds: Sequence[Outcome], part: Callable[[Outcome], Floats]) -> Floats:
         """One value per test response, from each fold's values for its own."""

@@ -1,5 +1,6 @@
 """Set the machine beside human raters, like with like."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,16 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.analysis.consistency import intraclass, rater_pairs
-from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import CORRELATION, Study, System
-from scoremodels.analysis.topic import Finding, Tables, Topic, row_of
-from scoremodels.analysis.wording import number, with_interval
+from scoremodels.analysis.systems import Study, System
+from scoremodels.data.scale import MAX_LEVELS, Scale
 from scoremodels.errors import listing
-from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, ratio
+from scoremodels.evaluation.agreement import Floats, Moments, error_terms, kappa, moment_terms
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.metrics import CORRELATION
+from scoremodels.evaluation.parts import Codes, part_sums
 
 HUMANS = "human raters"
+# Raters hardly agree if their QWK is under the first, and surely under the second.
+LEAST_AGREEMENT, _SURELY_UNDER = 0.2, 0.3
 # A rater with this many test responses is measured alone.
 _REGULAR = 100
 _PLAIN = ("kappa", "exact", "adjacent", "smd")
@@ -26,24 +28,30 @@ _PLAIN = ("kappa", "exact", "adjacent", "smd")
 class Yardstick:
     """Ratings, each paired with a target that it took no part in. A system is held to the same targets."""
 
-    rows: NDArray[np.intp]  # among the test responses, once per rating
-    raters: NDArray[np.intp]
+    rows: Codes  # among the test responses, once per rating
+    raters: Codes
     rating: Floats
     target: Floats
     method: str  # in words
+    summed: Floats | float = 1.0  # how many ratings the score of each of `rows` adds up
 
-    def by_rater(self) -> list[NDArray[np.intp]]:
-        """Each rater's ratings, with those of occasional raters together.
+    def as_ratings(self, scores: Floats) -> Floats:
+        """A system's scores of the test responses, once per rating and on the raters' scale."""
+        return scores[self.rows] / self.summed
+
+    def rater_parts(self, prompt_of: Codes | None = None) -> Codes:
+        """A part for each rater's ratings, with those of occasional raters together.
 
         Pooling all raters would count their differences in severity against r, and so flatter the machine.
+        With `prompt_of`, a rater is regular or occasional prompt by prompt.
         """
-        regular = np.bincount(self.raters) >= _REGULAR
-        if not regular.any():
-            return [np.arange(len(self.raters))]
-        part_of = np.where(regular[self.raters], self.raters, -1)
-        if (part_of < 0).sum() < _REGULAR:
-            part_of[part_of < 0] = np.bincount(self.raters).argmax()
-        return [np.flatnonzero(part_of == part) for part in np.unique(part_of)]
+        prompt_of = np.zeros_like(self.raters) if prompt_of is None else prompt_of
+        raters = pd.Series(self.raters)
+        size = raters.groupby([prompt_of, self.raters]).transform("size")
+        occasional = size < _REGULAR
+        busiest = self.raters[size.groupby(prompt_of).transform("idxmax")]
+        enough = occasional.groupby(prompt_of).transform("sum") >= _REGULAR
+        return pd.factorize(np.where(occasional, np.where(enough, -1, busiest), self.raters), sort=True)[0]
 
 
 def outside_ratings(study: Study) -> pd.DataFrame:
@@ -61,13 +69,16 @@ def outside_ratings(study: Study) -> pd.DataFrame:
 
 def find_yardstick(study: Study) -> Yardstick | None:
     dataset = study.dataset
-    if dataset.raters is None:
+    if dataset.raters is None or dataset.raters_off_scale:
         return None
+    who = dataset.who_rated()[1][study.rows]
     outside = outside_ratings(study).iloc[study.rows].dropna(axis=1, how="all")
     if outside.shape[1]:
         rows, columns = np.nonzero(outside.notna().to_numpy())
-        method = f"{listing(outside.columns)} and the machine are each compared with {dataset.score_name}."
-        return Yardstick(rows, columns, outside.to_numpy(float)[rows, columns], study.human[rows], method)
+        raters = who[rows, dataset.raters.columns.get_indexer(outside.columns)[columns]]
+        whom = listing(outside.columns) if dataset.rater_names is None else "The other raters"
+        method = f"{whom} and the machine are each compared with {dataset.score_name}."
+        return Yardstick(rows, raters, outside.to_numpy(float)[rows, columns], study.human[rows], method)
     inside = dataset.raters[list(dataset.reference_raters)].iloc[study.rows].to_numpy(float)
     built = f"The score '{dataset.score_name}' is built from these raters, which would flatter them. "
     if dataset.reference_method == "adjudicated":
@@ -84,93 +95,90 @@ def find_yardstick(study: Study) -> Yardstick | None:
     rows, columns = np.nonzero(rated & (rated.sum(axis=1, keepdims=True) > 1))
     if not len(rows):
         return None
-    average = "mean" if dataset.reference_method == "mean" else "median"
+    average = "mean" if dataset.reference_method in ("mean", "sum") else "median"
     method = built + f"So each rater, and the machine likewise, is compared with the {average} of the others."
-    return Yardstick(
-        rows, columns, inside[rows, columns], _of_the_others(inside, rows, columns, average), method
-    )
+    summed = dataset.ratings_summed[study.rows][rows]
+    if summed.max() > 1:
+        method += " Where the score is a sum, the machine's is first divided by the number of ratings."
+    raters = who[rows, dataset.raters.columns.get_indexer(list(dataset.reference_raters))[columns]]
+    target = _of_the_others(inside, rows, columns, average)
+    return Yardstick(rows, raters, inside[rows, columns], target, method, summed)
 
 
-def yardstick_tables(study: Study, board: Leaderboard, yardstick: Yardstick) -> dict[str, pd.DataFrame]:
-    """Agreement with the targets, and each system's degradation: its agreement minus the raters'."""
-    rows, target, parts = yardstick.rows, yardstick.target, yardstick.by_rater()
-    n_groups, level = study.groups_among(rows), study.scale.round(target)
-    shares = np.array([len(part) for part in parts]) / len(rows)
+class _Agreement:
+    """Agreement with a yardstick's targets, of its ratings or of any scores in their place."""
 
-    def drawn(scores: Floats) -> Floats:
-        each = (study.bootstrap.moments(target[part], scores[part], rows[part]) for part in parts)
-        return np.tensordot(shares, [[moments.qwk, moments.pearson] for moments in each], axes=1)
+    def __init__(self, study: Study, yardstick: Yardstick) -> None:
+        self.study, self.yardstick, self.part_of = study, yardstick, yardstick.rater_parts()
+        self.shares = np.bincount(self.part_of) / len(self.part_of)
+        self.members = [np.flatnonzero(self.part_of == part) for part in range(len(self.shares))]
+        self.n, self.n_groups = len(np.unique(yardstick.rows)), study.groups_among(yardstick.rows)
+        self.is_sum = np.max(yardstick.summed) > 1
+        levels = np.unique(yardstick.rating.round(9))
+        self.scale = Scale(levels) if self.is_sum and 1 < len(levels) <= MAX_LEVELS else study.scale
 
-    def plain(scores: Floats, smd: str = "smd") -> Floats:
-        exact, adjacent, _ = (term.mean() for term in error_terms(level, scores, study.scale))
-        kappas = shares @ [kappa(level[part], scores[part], study.scale) for part in parts]
+    def drawn(self, scores: Floats) -> Floats:
+        terms, rows = moment_terms(self.yardstick.target, scores), self.yardstick.rows
+        sums = part_sums(self.study.bootstrap, terms, self.part_of, len(self.shares), rows)
+        moments = Moments.from_sums(sums)
+        return self.shares @ np.array([moments.qwk, moments.pearson])
+
+    def plain(self, scores: Floats, smd: str = "smd") -> Floats:
+        target, scale = self.yardstick.target, self.scale
+        level, given = scale.round(target), scale.round(scores) if self.is_sum else scores
+        exact, adjacent, _ = (term.mean() for term in error_terms(level, given, scale))
+        kappas = self.shares @ [kappa(level[part], scores[part], scale) for part in self.members]
         return np.array([kappas, exact, adjacent, getattr(Moments.of(target, scores), smd)])
 
-    def row(name: str, draws: Floats, values: Floats, bounds: tuple[float, float] | None) -> dict[str, Any]:
+    def row(
+        self, name: str, draws: Floats, values: Floats, bounds: tuple[float, float] | None
+    ) -> dict[str, Any]:
         return {
             "system": name,
-            "n": len(np.unique(rows)),
-            **study.columns("qwk", draws[0], bounds, n_groups),
-            **study.columns("pearson", draws[1], bounds, n_groups),
+            "n": self.n,
+            **self.study.columns("qwk", draws[0], bounds, self.n_groups),
+            **self.study.columns("pearson", draws[1], bounds, self.n_groups),
             **dict(zip(_PLAIN, values, strict=True)),
-            "groups": n_groups,
+            "groups": self.n_groups,
         }
 
-    human_draws, human_values = drawn(yardstick.rating), plain(yardstick.rating, "pooled_smd")
-    agreement, degradation = [row(HUMANS, human_draws, human_values, CORRELATION)], []
-    for system in board.featured:
-        draws = study.draws(system, lambda scores: drawn(scores[rows]))
-        values = study.mean(system, lambda scores: plain(scores[rows]))
-        agreement.append(row(system.key.name, draws, values, CORRELATION))
-        degradation.append(row(system.key.name, draws - human_draws, values - human_values, None))
+
+def yardstick_tables(
+    study: Study, systems: Sequence[System], yardstick: Yardstick
+) -> dict[str, pd.DataFrame]:
+    """Agreement with the targets, and each system's degradation: its agreement minus the raters'."""
+    found = _Agreement(study, yardstick)
+    human_draws, human_values = found.drawn(yardstick.rating), found.plain(yardstick.rating, "pooled_smd")
+    agreement, degradation = [found.row(HUMANS, human_draws, human_values, CORRELATION)], []
+    for system in systems:
+        draws = study.draws(system, lambda scores: found.drawn(yardstick.as_ratings(scores)))
+        values = study.mean(system, lambda scores: found.plain(yardstick.as_ratings(scores)))
+        agreement.append(found.row(system.key.name, draws, values, CORRELATION))
+        degradation.append(found.row(system.key.name, draws - human_draws, values - human_values, None))
     return {"yardstick": pd.DataFrame(agreement), "degradation": pd.DataFrame(degradation)}
 
 
-def true_score_table(study: Study, board: Leaderboard, yardstick: Yardstick | None) -> pd.DataFrame:
-    ratings, true = board.ratings, board.true_score
-    if ratings is None or true is None:
-        return pd.DataFrame()
-    disattenuate = _Disattenuation(study, board, yardstick)
-    return pd.DataFrame(
-        {
-            "system": system.key.name,
-            "n_single": int((ratings.count == 1).sum()),
-            "n_multiple": int((ratings.count > 1).sum()),
-            "error_variance": true.error_variance[0],
-            "true_variance": true.true_variance[0],
-            "mse_true": board.draws[system.key]["mse_true"][0],
-            **study.columns("prmse", board.draws[system.key]["prmse"]),
-            "disattenuated_r": disattenuate(system),
-        }
-        for system in board.featured
+def hardly_agree(tables: Mapping[str, pd.DataFrame]) -> bool:
+    """Whether the yardstick, if there is one, shows that the raters cannot support a verdict."""
+    if "yardstick" not in tables:
+        return False
+    humans = tables["yardstick"].iloc[0]
+    return bool(
+        humans["groups"] >= SAFE_GROUPS
+        and humans["qwk"] < LEAST_AGREEMENT
+        and humans["qwk_high"] < _SURELY_UNDER
     )
 
 
-class _Disattenuation:
-    """r(H, M) / sqrt(r(H, H)), where every H is one person's rating, so that the reliability fits."""
+def raters_hardly_agree(study: Study) -> bool:
+    """As `hardly_agree`, for a topic that comes before the yardstick's."""
+    yardstick = find_yardstick(study)
+    return yardstick is not None and hardly_agree(yardstick_tables(study, [], yardstick))
 
-    def __init__(self, study: Study, board: Leaderboard, yardstick: Yardstick | None) -> None:
-        dataset, ratings, table = study.dataset, board.ratings, study.independent_ratings()
-        assert table is not None and ratings is not None
-        self.study = study
-        if yardstick and (len(dataset.reference_raters) == 1 or dataset.reference_method == "first"):
-            self.rows, self.human = np.arange(len(study.rows)), study.human
-            self.reliability = Moments.of(yardstick.target, yardstick.rating).pearson
-            return
-        self.rows, columns = np.nonzero(~np.isnan(table))
-        self.human = table[self.rows, columns]
-        # The correlation over all ordered pairs of ratings of one response.
-        pairs = ratings.count * (ratings.count - 1)
-        between = pairs @ (ratings.mean - pairs @ ratings.mean / pairs.sum()) ** 2
-        self.reliability = ratio(
-            between - ratings.scatter.sum(), between + (ratings.count - 1) @ ratings.scatter
-        )
 
-    def __call__(self, system: System) -> float:
-        (r,) = self.study.mean(
-            system, lambda scores: [float(Moments.of(self.human, scores[self.rows]).pearson)]
-        )
-        return float(ratio(r, np.sqrt(np.maximum(self.reliability, 0))))
+def raters_unusable(study: Study) -> bool:
+    """Whether no rating can stand in for the score."""
+    return study.dataset.raters_off_scale or raters_hardly_agree(study)
 
 
 def _of_the_others(
@@ -184,47 +192,3 @@ def _of_the_others(
     ordered, place = np.take_along_axis(ratings, order, axis=1), np.argsort(order, axis=1)[rows, columns]
     lower, upper = ((middle + (middle >= place)) for middle in ((others - 1) // 2, others // 2))
     return (ordered[rows, lower] + ordered[rows, upper]) / 2
-
-
-def raters_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    raters = study.dataset.raters
-    if raters is None:
-        return Topic()
-    topic, yardstick = Topic(), find_yardstick(study)
-    if yardstick:
-        topic.add(Topic(yardstick_tables(study, board, yardstick), notes={"yardstick": yardstick.method}))
-    tables = {
-        "true_score": true_score_table(study, board, yardstick),
-        "rater_pairs": rater_pairs(study, raters),
-        "intraclass": intraclass(study, raters),
-    }
-    topic.add(Topic(tables))
-    topic.findings.append(
-        Finding("Human raters", _paragraph(study, board.recommended.key.name, topic.tables))
-    )
-    return topic
-
-
-def _paragraph(study: Study, name: str, tables: Tables) -> str:
-    if "yardstick" not in tables:
-        return "No response has a second rating, so there is no human yardstick and no PRMSE."
-    humans, machine = tables["yardstick"].iloc[0], row_of(tables["yardstick"], name)
-    gap = row_of(tables["degradation"], name)
-    standing = "cannot be told from a rater"
-    if gap["groups"] < SAFE_GROUPS or np.isnan(gap["qwk_low"]):
-        standing = "is measured too roughly to set against a rater"
-    elif gap["qwk_high"] < 0 or gap["qwk_low"] > 0:
-        standing = f"is {'behind' if gap['qwk'] < 0 else 'ahead of'} a rater"
-    text = (
-        f"Against the same ratings, a rater has QWK {number(humans['qwk'])} and {name} "
-        f"{number(machine['qwk'])}: the machine {standing}."
-    )
-    if "true_score" in tables:
-        true_score = row_of(tables["true_score"], name)
-        text += (
-            " Its PRMSE, the share of the true score's variance that it predicts, "
-            f"is {with_interval(true_score, 'prmse')}."
-        )
-        if true_score["prmse"] < 0:
-            text += " Below 0, its squared error exceeds that of giving everyone the mean."
-    return text

@@ -1,15 +1,15 @@
 """Whether a system errs differently for different subgroups."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import fdtrc
 
 from scoremodels.data.scale import MAX_LEVELS
-from scoremodels.evaluation.agreement import Floats, Moments, ratio
-
-Codes = NDArray[np.intp]  # 0, 1, 2... with none skipped
+from scoremodels.evaluation.agreement import TOLERANCE, Floats, Moments, ratio
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.parts import Codes, centred_within
 
 
 class Explained(NamedTuple):
@@ -26,17 +26,58 @@ def dsm(subgroup_sums: Floats, whole_sums: Floats) -> Floats:
 
 def regression_measures(human: Floats, machine: Floats, subgroup: Codes) -> dict[str, Explained]:
     """The variance that subgroup explains in squared error, in error, and in error given the human score."""
-    error, nothing = machine - human, np.zeros(len(human), dtype=np.intp)
-    values, level = np.unique(human, return_inverse=True)
-    if len(values) > MAX_LEVELS:  # a continuous human score: hold its twentieth fixed
-        level = np.unique(
-            np.searchsorted(np.quantile(human, np.arange(1, 20) / 20), human), return_inverse=True
-        )[1]
+    error, nothing, level = machine - human, np.zeros(len(human), dtype=np.intp), _levels(human)
     return {
         "accuracy": _explained(error**2, subgroup, nothing),
         "difference": _explained(error, subgroup, nothing),
         "conditional": _explained(error, subgroup, level),
     }
+
+
+def clustered_p(human: Floats, repeats: Floats, subgroup: Codes, cluster_of: Codes) -> Floats:
+    """The p of each of `regression_measures` where a cluster's responses are not independent.
+
+    `repeats` holds the machine's scores, as repeats by responses.
+    """
+    error = repeats.mean(axis=0) - human
+    outcomes = np.array([((repeats - human) ** 2).mean(axis=0), error, centred_within(error, _levels(human))])
+    n_subgroups = int(subgroup.max()) + 1
+    cells, cell_of = np.unique(cluster_of * n_subgroups + subgroup, return_inverse=True)
+    cluster, part = np.divmod(cells, n_subgroups)
+    size = np.bincount(cell_of)
+    return np.array([_equal_means_p(np.bincount(cell_of, y) / size, size, part, cluster) for y in outcomes])
+
+
+def _equal_means_p(means: Floats, size: Codes, part: Codes, cluster: Codes) -> float:
+    """From the mean of each cell: the responses that a cluster has in one subgroup."""
+    from statsmodels.regression.linear_model import OLS, WLS  # slow to import
+
+    nested = len(np.unique(cluster)) == len(cluster)
+    # A sandwich takes the mean of a subgroup with few clusters as all but exact, so those are left out.
+    kept = nested | (np.bincount(part)[part] >= SAFE_GROUPS)
+    found, column = np.unique(part[kept], return_inverse=True)
+    means, n_clusters, n_gaps = means[kept], len(np.unique(cluster[kept])), len(found) - 1
+    if n_gaps < 1 or n_clusters < max(SAFE_GROUPS, n_gaps + 2) or np.ptp(means) < TOLERANCE:
+        return np.nan
+    design = np.eye(len(found))[column]
+    design[:, 0] = 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a perfect fit, whose p is 0
+        if nested:  # each cluster is one independent observation
+            return float(OLS(means, design).fit().f_pvalue)
+        fit = WLS(means, design, size[kept]).fit(cov_type="cluster", cov_kwds={"groups": cluster[kept]})
+        # Hotelling's correction, for a covariance that is estimated from the clusters.
+        statistic = float(fit.fvalue) * (n_clusters - n_gaps) / (n_clusters - 1)
+    return float(fdtrc(n_gaps, n_clusters - n_gaps, statistic))
+
+
+def _levels(human: Floats) -> Codes:
+    """Each score's level. A continuous score is cut into twenty equal bands."""
+    values, level = np.unique(human, return_inverse=True)
+    if len(values) <= MAX_LEVELS:
+        return level
+    band = np.searchsorted(np.quantile(human, np.arange(1, 20) / 20), human)
+    return np.unique(band, return_inverse=True)[1]
 
 
 def _explained(outcome: Floats, added: Codes, given: Codes) -> Explained:
@@ -47,20 +88,16 @@ def _explained(outcome: Floats, added: Codes, given: Codes) -> Explained:
     n, outcome = len(outcome), outcome - outcome.mean()
     n_added, n_given = int(added.max()) + 1, int(given.max()) + 1
     cross = np.bincount(added * n_given + given, minlength=n_added * n_given).reshape(n_added, n_given)
-    within = _demeaned(outcome, added)
+    within = centred_within(outcome, added)
     normal = np.diag(cross.sum(axis=0)) - (cross / cross.sum(axis=1, keepdims=True)).T @ cross
     spread, axes = np.linalg.eigh(normal)
     kept = spread > 1e-12 * n
     along = axes[:, kept].T @ np.bincount(given, within)
     full, full_df = max(within @ within - (along**2 / spread[kept]).sum(), 0), n - n_added - kept.sum()
-    base, base_df = (_demeaned(outcome, given) ** 2).sum(), n - n_given
+    base, base_df = (centred_within(outcome, given) ** 2).sum(), n - n_given
     total = outcome @ outcome
     if total <= 1e-20 * n:
         return Explained(np.nan, np.nan)
     gain = (ratio(base, base_df) - ratio(full, full_df)) / ratio(total, n - 1)
     statistic = ratio(ratio(max(base - full, 0), base_df - full_df), ratio(full, full_df))
     return Explained(float(gain), float(fdtrc(base_df - full_df, full_df, statistic)))
-
-
-def _demeaned(outcome: Floats, factor: Codes) -> Floats:
-    return outcome - (np.bincount(factor, outcome) / np.bincount(factor))[factor]

@@ -1,0 +1,126 @@
+"""Agreement within parts of the test responses: subgroups, prompts, or bands of length."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.wording import number
+from scoremodels.evaluation.agreement import Floats, Moments, error_terms, moment_terms, ratio
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.fairness import dsm
+from scoremodels.evaluation.parts import (
+    Codes,
+    Estimates,
+    centred_within,
+    groups_by_part,
+    part_means,
+    part_sums,
+)
+
+# A part with fewer responses, or fewer than SAFE_GROUPS groups, is marked as small.
+SMALL = 30
+# Of a column with more values, the most frequent are reported singly and the rest together.
+MAX_PARTS = 60
+OTHERS = "(all others)"
+# Tables cover every system if that takes no more scores than this, and else the featured ones.
+_AFFORDABLE_SCORES = 2_000_000
+
+
+def detailed_systems(study: Study, board: Leaderboard) -> list[System]:
+    """The systems whose raters, subgroups and limits are tabled."""
+    n_scores = len(board.ranked) * study.n_repeats * len(study.rows)
+    return (
+        board.featured if study.dataset.prompts is not None or n_scores > _AFFORDABLE_SCORES else board.ranked
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    names: list[str]
+    part_of: Codes
+    size: Codes
+    n_groups: Codes
+
+    @classmethod
+    def of(cls, values: NDArray[Any], group_of: Codes, most: int = MAX_PARTS) -> "Parts":
+        part_of, found = pd.factorize(values, sort=True, use_na_sentinel=False)
+        names = [str(name) for name in found]
+        if len(names) > most:
+            kept = np.sort(np.argsort(-np.bincount(part_of), kind="stable")[:most])
+            place = np.full(len(names), most)
+            place[kept] = np.arange(most)
+            names, part_of = [*(names[part] for part in kept), OTHERS], place[part_of]
+        return cls(names, part_of, np.bincount(part_of), groups_by_part(group_of, part_of)[0])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def small(self) -> NDArray[np.bool_]:
+        return (self.size < SMALL) | (self.n_groups < SAFE_GROUPS)
+
+    def sd(self, values: Floats) -> Floats:
+        return np.sqrt(
+            ratio(np.bincount(self.part_of, centred_within(values, self.part_of) ** 2), self.size - 1)
+        )
+
+
+def agreement_by_part(study: Study, system: System, parts: Parts) -> dict[str, Any]:
+    """The columns of a table with a row for each part."""
+    human, part_of = study.human, parts.part_of
+
+    def drawn(scores: Floats) -> Floats:
+        sums = part_sums(study.bootstrap, moment_terms(human, scores), part_of, len(parts))
+        moments, whole = Moments.from_sums(sums), sums.sum(axis=1, keepdims=True)
+        return np.array([moments.qwk, moments.pearson, dsm(sums, whole), np.sqrt(moments.mse), moments.r2])
+
+    def plain(scores: Floats) -> Floats:
+        exact, adjacent, _ = (part_means(term, part_of) for term in error_terms(human, scores, study.scale))
+        kappa = _kappas(study, parts, scores)
+        return np.array([part_means(scores, part_of), parts.sd(scores), exact, adjacent, kappa])
+
+    mean, sd, exact, adjacent, kappa = study.mean(system, plain)
+    qwk, pearson, difference, rmse, r2 = study.draws(system, drawn)
+    return {
+        "n": parts.size,
+        "groups": parts.n_groups,
+        "small": parts.small,
+        "human_mean": part_means(human, part_of),
+        "human_sd": parts.sd(human),
+        "machine_mean": mean,
+        "machine_sd": sd,
+        **Estimates.of(study.bootstrap, difference, parts.n_groups).columns("dsm"),
+        **Estimates.of(study.bootstrap, qwk, parts.n_groups).columns("qwk", correlation=True),
+        **Estimates.of(study.bootstrap, pearson, parts.n_groups).columns("pearson", correlation=True),
+        "exact": exact,
+        "adjacent": adjacent,
+        "kappa": kappa,
+        "rmse": rmse[:, 0],
+        "r2": r2[:, 0],
+    }
+
+
+def qwk_range(table: pd.DataFrame, label: pd.Series) -> str:
+    """A sentence on the parts that are large enough to speak of, if there are two."""
+    large = table["qwk"][~table["small"]].dropna()
+    if len(large) < 2 or large.min() == large.max():
+        return ""
+    low, high = (f"{number(large[row])} for {label[row]}" for row in (large.idxmin(), large.idxmax()))
+    return f"QWK runs from {low} to {high}."
+
+
+def _kappas(study: Study, parts: Parts, scores: Floats) -> Floats:
+    """Cohen's unweighted kappa in each part."""
+    n_levels, size = len(study.scale), parts.size.astype(float)
+    rated, given = study.scale.nearest(study.human), study.scale.nearest(scores)
+    by_human, by_machine = (
+        np.bincount(parts.part_of * n_levels + level, minlength=len(parts) * n_levels).reshape(-1, n_levels)
+        for level in (rated, given)
+    )
+    chance = (by_human * by_machine).sum(axis=1)
+    return ratio(size * np.bincount(parts.part_of, rated == given) - chance, size**2 - chance)
