@@ -1,0 +1,125 @@
+"""Simulated responses with a known truth, and the product's own topics run on them.
+
+A speaker gives 20 responses, rated 0 to 10, and brings half the variance of a response's quality and 30% of
+that of the machine's error. A rater's reliability is about 0.75.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from experiments.error_rates.rate import Rate
+from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.systems import GIVEN, Study
+from scoremodels.analysis.topic import Kind, Tables, Topic
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.scale import Scale
+from scoremodels.evaluation.agreement import Floats
+from scoremodels.options import ReportOptions
+from scoremodels.outcome import Outcome, Task
+
+RESPONSES = 20  # a speaker
+POPULATION = 20_000  # speakers, whose figures count as the truth
+SCALE = Scale.parse("0:10")
+SPREAD = 1.4  # points for one SD of quality
+
+
+class Cohort:
+    def __init__(self, speakers: int, *seed: int) -> None:
+        self.random = np.random.default_rng([speakers, *seed])
+        self.speakers, self.speaker = speakers, np.repeat(np.arange(speakers), RESPONSES)
+        self.quality = self.noise(0.5)
+
+    def noise(self, shared: float = 0.0) -> Floats:
+        """Of variance 1, of which speakers bring the share given."""
+        lasting = self.random.standard_normal(self.speakers)[self.speaker]
+        return np.sqrt(shared) * lasting + np.sqrt(1 - shared) * self.random.standard_normal(len(lasting))
+
+    def dealt(self, shares: list[float]) -> np.ndarray:
+        """Each speaker in a subgroup at random."""
+        return self.random.choice(len(shares), self.speakers, p=shares)[self.speaker]
+
+    def rating(self, noise: float = 0.5, shift: Any = 0.0) -> Floats:
+        return level(self.quality + noise * self.noise(), shift)
+
+    def machine(self, slope: float = 0.75, noise: Any = 0.65, shift: Any = 0.0) -> Floats:
+        return level(slope * self.quality + noise * self.noise(0.3), shift)
+
+    def dataset(self, n_raters: int = 2, rater_noise: float = 0.5, **fields: Any) -> Dataset:
+        """The first rater gives the score."""
+        raters = pd.DataFrame({f"rater{k + 1}": self.rating(rater_noise) for k in range(n_raters)})
+        rated = {"raters": raters, "reference_raters": ("rater1",), "reference_method": "first"}
+        return dataset_of(
+            raters["rater1"].to_numpy(), self.speaker, **(rated if n_raters > 1 else {}), **fields
+        )
+
+
+def level(impression: Floats, shift: Any = 0.0) -> Floats:
+    """`shift` is in points."""
+    return np.clip(np.rint(6 + SPREAD * impression + shift), 0, 10)
+
+
+def dataset_of(human: Floats, speaker: np.ndarray, **fields: Any) -> Dataset:
+    plain = {"features": pd.DataFrame(index=range(len(human))), "scale": SCALE, "ids": np.arange(len(human))}
+    return Dataset(human=human, groups=speaker, **(plain | fields))
+
+
+def report(
+    dataset: Dataset,
+    machine: Floats,
+    *topics: Callable[[Study, Leaderboard, Tables], Topic],
+    raw: Floats | None = None,
+    limits: dict[str, float] | None = None,
+) -> Topic:
+    """What the topics say of one system: a fitted one if it has `raw` scores."""
+    scores = {GIVEN if raw is None else "round": machine}
+    outcome = Outcome(
+        Task("machine", "all", 0, 0, 0), np.arange(len(machine)), machine if raw is None else raw, scores
+    )
+    study = Study(dataset, [outcome], ReportOptions(limits=limits or {}))
+    board = Leaderboard(study)
+    found = Topic({"leaderboard": board.metrics.assign(system=board.leader.key.name)})
+    for topic in topics:
+        found.add(topic(study, board, found.tables))
+    return found
+
+
+def text_of(found: Topic) -> str:
+    return " ".join(finding.text for finding in found.findings)
+
+
+def claim_of(found: Topic, kind: Kind) -> str:
+    return next(verdict.claim for verdict in found.verdicts if verdict.kind == kind)
+
+
+def misses(row: Any, column: str, truth: float) -> bool:
+    return not row[f"{column}_low"] <= truth <= row[f"{column}_high"]
+
+
+class Tally:
+    """Counts, for each sentence and scenario, the trials and those in which something happened."""
+
+    def __init__(self) -> None:
+        self.times: Counter[Any] = Counter()
+        self.trials: Counter[Any] = Counter()
+
+    def count(
+        self,
+        kind: Kind,
+        sentence: str,
+        scenario: str,
+        happened: Any,
+        measure: Literal["false", "found"] = "false",
+        target: str = "",
+    ) -> None:
+        key = (kind, sentence, scenario, measure, target)
+        self.times[key] += bool(happened)
+        self.trials[key] += 1
+
+    def __iter__(self) -> Iterator[Rate]:
+        for key, trials in self.trials.items():
+            kind, sentence, scenario, measure, target = key
+            yield Rate(kind, sentence, scenario, measure, self.times[key], trials, target)
