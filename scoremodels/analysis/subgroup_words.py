@@ -30,6 +30,8 @@ def fairness_in_words(study: Study, name: str, table: pd.DataFrame, has_true_sco
             "" if study.dataset.groups is None else f" from {SAFE_GROUPS} groups"
         )
         text = f"No subgroup can be judged: that takes varied scores, and {needed} both in it and outside it."
+        if small := int(own["small"].sum()):
+            text += f" Of {counted(len(own), 'subgroup')}, {small} {_are(small)} too small to tell."
         return _said([text], Verdict("fairness", name, text, "unsure", "cannot tell", "Too few to tell"))
     sentences = [_bias(name, own, tested), _accuracy(tested), _customary(study, own)]
     if untested := len(own) - len(tested):
