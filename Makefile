@@ -3,17 +3,30 @@ PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
 WORK ?= $(HOME)/.cache/scoremodels-experiments
+# A version, which uv finds or downloads, or the path of a Python.
+NEWEST ?= 3.14
+TESTS ?= -n auto --dist loadfile
 BIN := $(VENV)/bin
 # The version that the tests and results were run with.
 TORCH := torch==2.13.0
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# mord and docopt come only as source, but are pure Python. Nothing may need a compiler.
+FROM_WHEELS := $(BIN)/uv pip install -q --only-binary :all: --no-binary mord,docopt,scoremodels
 
-.PHONY: demo test lint results benchmarks
+.PHONY: demo test test-floors test-newest lint results benchmarks
 
 demo: $(VENV)/.base
 	$(BIN)/scoremodels demo
 
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	$(ONE_THREAD) $(BIN)/pytest -q $(TESTS)
+
+# These two have environments of their own, without the neural extra.
+test-floors: $(VENV)/floors/.ready
+	$(ONE_THREAD) $(<D)/bin/pytest -q $(TESTS)
+
+test-newest: $(VENV)/newest/.ready
+	$(ONE_THREAD) $(<D)/bin/pytest -q $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -30,6 +43,21 @@ benchmarks: $(VENV)/.dev
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install -q uv
+
+$(VENV)/floors/.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv -q --clear --python $(PYTHON) $(@D)
+	$(FROM_WHEELS) --python $(@D) --resolution lowest-direct -e ".[dask,serve]"
+	$(BIN)/uv pip freeze -q --python $(@D) --exclude-editable > $(@D)/floors.txt
+	$(FROM_WHEELS) --python $(@D) --override $(@D)/floors.txt -e ".[dev]"
+	touch $@
+
+$(VENV)/newest/.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv -q --clear --python $(NEWEST) $(@D)
+	$(FROM_WHEELS) --python $(@D) -e ".[dask,serve,dev]"
+	touch $@
 
 $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q --no-compile -e .
