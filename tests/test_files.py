@@ -4,6 +4,7 @@ import errno
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -169,3 +170,23 @@ def test_a_write_error_names_the_output(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
     with pytest.raises(OSError, match=r"out.none.a'"), staged_folder(tmp_path / "out", "results") as staging:
         (staging / "none" / "a").write_text("")
+
+
+@pytest.mark.parametrize(
+    ("old", "is_replaced"),
+    [
+        ("id,human\na,\nb,\n", True),
+        ("id,human\na,3\nb,\n", False),
+        ("id,human\na,,note\nb,\n", False),
+        ("id,human\na,\n", False),
+        ("id\na\nb\nc\n", False),
+        ("id,mine\na,\nb,\n", False),
+        ("\n\nmine", False),
+    ],
+)
+def test_an_unrecorded_table_is_replaced_only_by_one_that_repeats_it(tmp_path, old, is_replaced):
+    put(tmp_path, {"t.csv": old})
+    outcome = nullcontext() if is_replaced else pytest.raises(InputError, match="would be lost")
+    with outcome, staged_table(tmp_path / "t.csv", "scores") as add:
+        add(pd.DataFrame({"id": ["a", "b"], "low": 1, "human": ""}))
+    assert visible(tmp_path) == {"t.csv": "id,low,human\na,1,\nb,1,\n" if is_replaced else old}

@@ -4,14 +4,21 @@ import re
 from hashlib import blake2b
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.rows import Log
 from scoremodels.data.twins import twin_share
-from scoremodels.errors import counted, listing
+from scoremodels.errors import counted, listing, option
 
 _ID_WORDS = {"id", "index", "speaker", "candidate", "student", "subject", "participant", "spkitemid", "fold"}
+# What statistical packages' users write for a missing value. Ratings also take the short codes.
+_LONG_CODES = [
+    sign * (10**digits - below) for sign in (1, -1) for digits in range(2, 8) for below in (1, 2, 3)
+]
+_FEATURE_CODES = [*_LONG_CODES, -9, -77, -88, -777, -888, 777, 888]
+_SCORE_CODES = [*_FEATURE_CODES, *range(-8, 0), 9, 77, 88]
 _DATE_WORDS = {"date", "timestamp"}
 _RATING_WORDS = {"rater", "rating", "human", "judge", "annotator", "examiner"}
 
@@ -35,6 +42,37 @@ def far_off(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         low, high = wider
 
 
+def missing_codes(values: NDArray[np.float64], of_scores: bool = False) -> NDArray[np.bool_]:
+    """Values such as -9 and 999 that stand apart from all the rest, however many rows have them."""
+    codes = _SCORE_CODES if of_scores else _FEATURE_CODES
+    none = np.zeros(len(values), dtype=bool)
+    if not len(values) or (np.fmin.reduce(values) not in codes and np.fmax.reduce(values) not in codes):
+        return none
+    coded = np.isin(values, codes)
+    rest = values[~coded & np.isfinite(values)]
+    if not len(rest) or (low := rest.min()) == (high := rest.max()):
+        return none
+    while low - 1 in codes and (values == low - 1).any():  # as on a scale from -3 to 3
+        low -= 1
+    gap = np.maximum(low - values, values - high)
+    return coded & (gap > 0) & ((gap >= high - low) | ((values < 0) & (low >= 0)))
+
+
+def missing_code_warning(features: pd.DataFrame) -> str | None:
+    """Name the features that seem to hold a code for a missing value."""
+    found = []
+    for name, values in zip(features.columns, features.to_numpy().T, strict=True):
+        if (coded := missing_codes(values)).any():
+            codes = listing(f"{code:.0f}" for code in np.unique(values[coded]))
+            found.append(f"{name} ({codes} in {counted(coded.sum(), 'row')})")
+    if not found:
+        return None
+    return (
+        "Features that seem to hold a code for a missing value, taken here as a number: "
+        f"{listing(found)}. If so, empty those cells."
+    )
+
+
 def off_step(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The odd score among whole and half points, such as a slip of the finger or a row of averages."""
     odd = np.isfinite(scores) & (scores.round(9) % 0.5 != 0)
@@ -52,6 +90,8 @@ def check_features(dataset: Dataset, log: Log) -> None:
         )
     if bare := int(empty.all(axis=1).sum()):
         log.notes.append(f"{counted(bare, 'row')} with no feature at all will be kept and scored.")
+    if warning := missing_code_warning(features):
+        log.warnings.append(warning)
 
     training = slice(None) if dataset.is_test is None else ~dataset.is_test
     human = dataset.human[training]
@@ -69,8 +109,12 @@ def check_features(dataset: Dataset, log: Log) -> None:
         elif _looks_like_rating(name, values[given], human[given], dataset):
             ratings.append(name)
     for names, fault, remedy in [
-        (ratings, "look like human ratings, and would flatter every model", "Use --raters or --ignore."),
-        (ids, "look like ids or dates", "Use --id, --group or --ignore."),
+        (
+            ratings,
+            "look like human ratings, and would flatter every model",
+            f"Use {option('raters')} or {option('ignore')}.",
+        ),
+        (ids, "look like ids or dates", f"Use {option('id')}, {option('group')} or {option('ignore')}."),
         (constant, "are constant or empty in the training rows", "They add nothing."),
         (copies, "repeat another", "They add nothing."),
     ]:
@@ -123,12 +167,12 @@ def leakage_warnings(
         warnings.append(
             f"Training and test rows share {counted(len(shared), 'value')} of "
             f"'{dataset.group_name or 'group'}' ({listing(shared, 5)}), which flatters every model. "
-            "Split by group, as --folds does."
+            f"Split by group, as {option('folds')} does."
         )
     if twins := twin_share(dataset.features.to_numpy(), train_rows, test_rows):
         warnings.append(
             f"At least {twins.share:.0%} of the test rows have a near-identical training row (such as "
             f"'{dataset.ids[twins.test_row]}' and '{dataset.ids[twins.train_row]}'), which flatters models "
-            "that can memorise. Remove the copies, or keep them together with --group."
+            f"that can memorise. Remove the copies, or keep them together with {option('group')}."
         )
     return warnings

@@ -1,5 +1,9 @@
 """How large a table may be."""
 
+from pathlib import Path
+from zipfile import ZipFile
+
+from scoremodels.data.table import Table
 from scoremodels.errors import InputError
 
 MAX_ROWS = 5_000_000
@@ -27,4 +31,25 @@ def check_size(source: str, rows: int, columns: int) -> None:
         raise InputError(
             f"{source} has more than the limit of {MAX_CELLS:,} cells: with {columns:,} columns, "
             f"that is {most_rows(columns):,} rows. Use a sample of the rows, or fewer columns."
+        )
+
+
+def check_text_size(path: Path, first: Table) -> None:
+    """Count a file's rows at its first chunk's rate: blank lines and cells that span lines are not rows."""
+    above = int(first.lines[0]) - 1
+    lines_per_row = (int(first.lines[-1]) - above) / len(first)
+    lines = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 23):
+            lines += block.count(b"\n")
+            check_size(first.source, int((lines - above) / lines_per_row), len(first.names))
+
+
+def check_workbook_size(path: Path) -> None:
+    """Recorded dimensions can be wrong, and counting a sheet's rows takes as long as reading them."""
+    with ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > MAX_WORKBOOK:
+        raise InputError(
+            f"{path.name} unzips to {size:,} bytes and the limit is {MAX_WORKBOOK:,}. Save the sheet as CSV."
         )

@@ -1,5 +1,6 @@
 """Numbers as people write them, parsed to the nearest float, a column at a time."""
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
+# Put before a number that Excel or JSON stored as one. It counts as a space, so it is trimmed from text.
+STORED = "\x1f"
 _EMPTY = r"^(|n/?a|n\.a\.|-?nan|null|none|<na>|#n/a|#null!|\\n|\.|--?|\?)$"
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(G\d{3})+(D\d*)?(e[+-]?\d+)?$"
@@ -50,6 +54,9 @@ def parse_numbers(cells: pa.ChunkedArray, table_marks: frozenset[str]) -> Parsed
             return _finite(_floats(cells), none, none)
 
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    if (stored := pc.starts_with(cells, STORED).fill_null(False).to_numpy()).any():
+        values, words, ambiguous = parse_numbers(pc.if_else(stored, None, cells), table_marks)
+        return _finite(np.where(stored, _floats(pc.if_else(stored, text, None)), values), words, ambiguous)
     text = pc.if_else(pc.match_substring_regex(text, _EMPTY), None, text)
     if _matches(text, r"[^\d.,e+-]|-$").any():
         if (wide := _matches(text, _FULL_WIDTH)).any():

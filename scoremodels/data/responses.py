@@ -1,6 +1,5 @@
 """The responses that count: those that meet `--where`, are scorable, and have a score."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,11 +12,9 @@ from scoremodels.data.resolve import METHODS
 from scoremodels.data.rows import Log, read_groups, read_ids, read_split, where
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ScoreReader
-from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, listing, suggestion
+from scoremodels.data.table import Table
+from scoremodels.errors import InputError, listing, option, suggestion
 from scoremodels.options import Columns
-
-_TOTALS = r"(grand )?(totals?|sum|mean|average):?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +47,6 @@ def read_responses(
     """Read a table and perhaps its test table. An evaluation keeps the test rows alone."""
     _check_options(columns, rating_table)
     log.warnings += [warning for table in [*tables, rating_table] if table for warning in table.warnings]
-    for table in tables:
-        if re.fullmatch(_TOTALS, fold(str(table.cells[0][-1]))):
-            log.warnings.append(
-                f"{table.place(len(table) - 1)} looks like a row of totals. If so, remove it."
-            )
     chosen = [where(table, columns.where, log) for table in tables]
     if evaluating and columns.split:
         chosen = [_test_rows(chosen[0], columns.split, log)]
@@ -146,7 +138,10 @@ class _Sources:
         log.leave_out("no score", unexplained)
         if not scored.any():
             causes = listing(f"{cause}: {rows:,}" for cause, rows in log.left_out.items())
-            raise InputError(f"{table.source} has no scored row ({causes}). Check --score and --exclude.")
+            raise InputError(
+                f"{table.source} has no scored row ({causes}). "
+                f"Check {option('score')} and {option('exclude')}."
+            )
         return table.keep(scored), human[scored], raters[scored]
 
 
@@ -161,7 +156,7 @@ def _test_rows(table: Table, split: str, log: Log) -> Table:
     is_test = read_split(table, split, log)
     if not is_test.any():
         raise InputError(
-            f"{table.source} has no test rows in column '{split}'. Leave out --split to use all."
+            f"{table.source} has no test rows in column '{split}'. Leave out {option('split')} to use all."
         )
     log.leave_out("training rows", ~is_test)
     return table.keep(is_test)
@@ -169,12 +164,21 @@ def _test_rows(table: Table, split: str, log: Log) -> Table:
 
 def _check_options(columns: Columns, rating_table: Table | None) -> None:
     if columns.split and columns.test:
-        raise InputError("--split and --test each name the test rows. Give one of them.")
+        raise InputError(f"{option('split')} and {option('test')} each name the test rows. Give one of them.")
     if rating_table and not columns.id:
-        raise InputError("--ratings is joined by id. Name the column that both tables have in --id.")
+        raise InputError(
+            f"{option('ratings')} is joined by id. Name the column that both tables have in {option('id')}."
+        )
     if columns.resolve and columns.resolve not in METHODS:
-        raise InputError(f"There is no --resolve '{columns.resolve}'. {suggestion(columns.resolve, METHODS)}")
+        raise InputError(
+            f"There is no {option('resolve', columns.resolve)}. {suggestion(columns.resolve, METHODS)}"
+        )
     if columns.resolve and not (columns.raters or rating_table):
-        raise InputError("--resolve builds the score from ratings. Name them in --raters or --ratings.")
+        raise InputError(
+            f"{option('resolve')} builds the score from ratings. "
+            f"Name them in {option('raters')} or {option('ratings')}."
+        )
     if not (columns.score or columns.resolve):
-        raise InputError("Name the human score in --score, or build it from ratings with --resolve.")
+        raise InputError(
+            f"Name the human score in {option('score')}, or build it from ratings with {option('resolve')}."
+        )

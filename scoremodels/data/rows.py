@@ -1,6 +1,5 @@
 """Which rows count, and the text that identifies and groups them."""
 
-import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, counted, listing, suggestion
+from scoremodels.errors import InputError, counted, listing, option, suggestion
 
 BLANK = "(blank)"
 _DEVELOPMENT = ("dev", "devel", "development", "val", "valid", "validation")
@@ -42,7 +41,9 @@ def where(table: Table, conditions: Sequence[str], log: Log) -> Table:
     for condition in conditions:
         name, sign, value = condition.partition("=")
         if not sign:
-            raise InputError(f"Cannot read --where {condition}. Write COLUMN=VALUE or COLUMN!=VALUE.")
+            raise InputError(
+                f"Cannot read {option('where', condition)}. Write COLUMN=VALUE or COLUMN!=VALUE."
+            )
         wanted[table.find(name.removesuffix("!")), "!=" if name.endswith("!") else "="].append(value)
     kept = np.ones(len(table), dtype=bool)
     for (name, sign), values in wanted.items():
@@ -55,10 +56,12 @@ def where(table: Table, conditions: Sequence[str], log: Log) -> Table:
         if sign == "=" and not equal.any():
             raise InputError(log.warnings[-1])
         met = equal if sign == "=" else ~equal
-        log.leave_out(f"outside --where {name}{sign}{','.join(values)}", kept & ~met)
+        log.leave_out(f"outside {option('where')} {name}{sign}{','.join(values)}", kept & ~met)
         kept &= met
     if not kept.any():
-        raise InputError(f"No row of {table.source} meets --where {listing(conditions)}. Loosen it.")
+        raise InputError(
+            f"No row of {table.source} meets {option('where')} {listing(conditions)}. Loosen it."
+        )
     return table.keep(kept)
 
 
@@ -73,10 +76,10 @@ def read_split(table: Table, name: str, log: Log | None = None) -> NDArray[np.bo
     sides = parts.map(_IS_TEST)
     if sides.isna().any():
         row = int(sides.isna().argmax())
-        raise InputError(
-            f"{table.quote(row, name)} is neither train nor test. Correct it, or leave such rows out with "
-            f"--where {shlex.quote(f'{name}!={table.text(name)[row]}')}."
-        )
+        remedy = "Write train or test in every row"
+        if sides.nunique() == 2:  # otherwise these rows are most likely one of the two sides
+            remedy += f", or leave such rows out with {option('where', f'{name}!={table.text(name)[row]}')}"
+        raise InputError(f"{table.quote(row, name)} is neither train nor test. {remedy}.")
     if log:
         for part, count in parts[parts.isin(_DEVELOPMENT)].value_counts().items():
             log.notes.append(f"Column '{name}': '{part}' is taken as training ({counted(count, 'row')}).")
@@ -87,9 +90,12 @@ def read_keys(table: Table, name: str) -> NDArray[np.object_]:
     """Ids or groups, which every row must have."""
     text = table.text(name)
     if (empty := (text == "").to_numpy(bool)).any():
+        remedy = "Fill it in for every row, even if it is the same as above"
+        if empty.sum() <= max(1, len(empty) / 10):
+            remedy = f"Fill it in, or leave such rows out with {option('where', f'{name}!=')}"
         raise InputError(
             f"{table.place(int(empty.argmax()), name)} is empty ({counted(empty.sum(), 'row')} in all). "
-            f"Fill it in, or leave such rows out with --where {shlex.quote(f'{name}!=')}."
+            f"{remedy}."
         )
     return text.to_numpy(object)
 
@@ -108,7 +114,8 @@ def read_ids(table: Table, name: str, is_test: NDArray[np.bool_]) -> NDArray[np.
         first = table.lines[((ids == ids[row]) & (is_test == is_test[row])).argmax()]
         raise InputError(
             f"{table.quote(row, name)} is also the id of {table.unit} {first}. Give each response one row "
-            "and its own id; a speaker's id goes in --group, and a table with a row per rating in --ratings."
+            f"and its own id; a speaker's id goes in {option('group')}, and a table with a row per rating in "
+            f"{option('ratings')}."
         )
     return ids
 
@@ -120,4 +127,10 @@ def categories(text: pd.Series, log: Log) -> NDArray[np.object_]:
     merged = {spelling: commonest[fold(spelling)] for spelling in spellings}
     if changes := [f"'{old}' as '{new}'" for old, new in merged.items() if old and old != new]:
         log.notes.append(f"Column '{text.name}': read {listing(changes)}.")
+    filled = text[text != ""]
+    if 1 < len(filled) <= len(text) / 2 and filled.is_unique and text.iloc[0]:
+        log.warnings.append(
+            f"Column '{text.name}' gives each value once and is otherwise empty, as when merged cells are "
+            f"saved as CSV. The empty cells count as '{BLANK}': fill them in."
+        )
     return text.map(merged).to_numpy(object)

@@ -1,6 +1,6 @@
 """Human scores: from cells to values, and from values to a scale."""
 
-import shlex
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.checks import far_off, off_step
+from scoremodels.data.checks import far_off, missing_codes, off_step
 from scoremodels.data.numerals import Parsed
 from scoremodels.data.rows import Log, folded
 from scoremodels.data.scale import CEFR, Scale
 from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, counted, listing
+from scoremodels.errors import InputError, counted, listing, option
 
 # Holds CEFR labels until it is known which of them are in use.
 ALL_CEFR = Scale(CEFR)
 _FEW_LEVELS = 12
+_FEW_CODES = 5
+# A word, a letter that no CEFR level has with a number, or a number that is commonly a code.
+_CODE = r"\D+|[D-Z]\d+|(0|-[1-9]|-?9+[789]|-?7{2,}|-?8{2,})(\.0+)?|#DIV/0!"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class ScoreReader:
                 if np.isnan(ALL_CEFR.lookup(words)).all():
                     raise InputError(
                         f"{table.source}, column '{name}': the order of {listing(words)} is unknown. "
-                        "Declare the scale from lowest to highest, as in --scale low,middle,high."
+                        "Declare the scale from lowest to highest, "
+                        f"as in {option('scale', 'low,middle,high')}."
                     )
                 return ALL_CEFR
         return None
@@ -79,11 +83,20 @@ class ScoreReader:
             wrong = np.isnan(levels) & (np.isfinite(values) if strict else beyond)
             self._refuse(table, name, wrong, f"is not on the scale {scale}")
             return np.where(np.isnan(levels), values, levels)
-        for odd, how in [(far_off(values), "is far from"), (off_step(values), "lies between")]:
+        if (coded := missing_codes(values, of_scores=True)).any():
+            codes = [f"{code:.0f}" for code in np.unique(values[coded])]
+            self.log.warnings.append(
+                f"{table.quote(int(coded.argmax()), name)} is far from the other scores, and looks like "
+                f"a code for a missing one ({counted(coded.sum(), 'such row')}). It is taken as a score, "
+                f"which distorts every figure. If it is a code, add {self._excluding(codes)}."
+            )
+        rest = np.where(coded, np.nan, values)
+        for odd, how in [(far_off(rest), "is far from"), (off_step(rest), "lies between")]:
             if odd.any():
                 self.log.warnings.append(
                     f"{table.quote(int(odd.argmax()), name)} {how} the other scores "
-                    f"({counted(odd.sum(), 'such row')}). Correct it, or put it in --exclude if it is a code."
+                    f"({counted(odd.sum(), 'such row')}). Correct it, "
+                    f"or put it in {option('exclude')} if it is a code."
                 )
         return values
 
@@ -97,13 +110,22 @@ class ScoreReader:
         )
 
     def _refuse(self, table: Table, name: str, wrong: NDArray[np.bool_], cause: str) -> None:
-        if wrong.any():
-            found = (" ".join(cell.split())[:40] for cell in table.text(name)[wrong].unique()[:5])
-            codes = shlex.quote(",".join([*self.exclude, *found]))
-            raise InputError(
-                f"{table.quote(int(wrong.argmax()), name)} {cause} ({counted(wrong.sum(), 'such row')}). "
-                f"Correct it, or the scale; if it marks a response as not scorable, add --exclude {codes}."
-            )
+        if not wrong.any():
+            return
+        text = table.text(name)
+        found = [" ".join(cell.split())[:40] for cell in text[wrong].unique()[: _FEW_CODES + 1]]
+        remedy = "Correct it, or the scale"
+        # Only what looks like a code is offered for leaving out, and never the bulk of the scores.
+        is_bulk = len(found) > _FEW_CODES or (len(found) > 1 and 2 * wrong.sum() > (text != "").sum())
+        if not is_bulk and (codes := [cell for cell in found if re.fullmatch(_CODE, cell)]):
+            remedy += f"; if it marks a response as not scorable, add {self._excluding(codes)}"
+        raise InputError(
+            f"{table.quote(int(wrong.argmax()), name)} {cause} ({counted(wrong.sum(), 'such row')}). "
+            f"{remedy}."
+        )
+
+    def _excluding(self, codes: Sequence[str]) -> str:
+        return option("exclude", ",".join([*self.exclude, *codes]))
 
 
 def infer_scale(values: NDArray[np.float64], labelled: bool, place: str) -> Scale:
@@ -111,7 +133,9 @@ def infer_scale(values: NDArray[np.float64], labelled: bool, place: str) -> Scal
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) == 1:
         only = ALL_CEFR.decode(distinct)[0] if labelled else f"{distinct[0]:g}"
-        raise InputError(f"{place}: every score is {only}. Check --score, or use rows with more levels.")
+        raise InputError(
+            f"{place}: every score is {only}. Check {option('score')}, or use rows with more levels."
+        )
     try:
         return Scale.infer(ALL_CEFR.decode(distinct) if labelled else distinct)
     except InputError as error:
@@ -139,7 +163,7 @@ def warn_of_gaps(scale: Scale, log: Log) -> None:
     if missing := [label for label in whole if label not in scale.names]:
         log.warnings.append(
             f"No score is {listing(missing)}, so the levels on either side count as adjacent. "
-            f"If they are not, declare --scale {','.join(whole)}."
+            f"If they are not, declare {option('scale', ','.join(whole))}."
         )
 
 
@@ -152,6 +176,6 @@ def relabel(values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:
         whole = ",".join(label for label in CEFR if label in missing or label in scale.names)
         raise InputError(
             f"Only test rows have the score {listing(sorted(missing))}, so it has no place on the training "
-            f"rows' scale. Declare the scale, as in --scale {whole}."
+            f"rows' scale. Declare the scale, as in {option('scale', whole)}."
         )
     return result

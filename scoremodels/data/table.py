@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from scoremodels.data.numerals import Parsed, parse_numbers
+from scoremodels.data.numerals import NUMBER, Parsed, parse_numbers
 from scoremodels.errors import InputError, listing, suggestion
 from scoremodels.files import undo_defusing
 
@@ -39,12 +39,18 @@ class Table:
     unit: str = "line"  # what `lines` counts
     marks: frozenset[str] = frozenset(".")  # the decimal marks seen in the first rows
     warnings: tuple[str, ...] = ()
+    broken_lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __contains__(self, name: str) -> bool:
         return fold(name) in self._positions
+
+    @property
+    def broken(self) -> NDArray[np.bool_]:
+        """The rows that may not be as their author meant them. `warnings` says why."""
+        return np.isin(self.lines, self.broken_lines)
 
     @cached_property
     def names(self) -> list[str]:
@@ -65,8 +71,21 @@ class Table:
         if len(near) > 1:
             raise InputError(f"In {self.source}, '{name}' could be {listing(near)}. Type the name exactly.")
         if not near:
-            raise InputError(f"{self.source} has no column '{name}'. {suggestion(name, self.names)}")
+            raise InputError(
+                f"{self.source} has no column '{name}'. {self.hint() or suggestion(name, self.names)}"
+            )
         return near[0]
+
+    def hint(self) -> str:
+        """A sentence on why columns cannot be found, if the fault is in the table's shape."""
+        numbers = [name for name in self.names if NUMBER.fullmatch(name)]
+        is_numbered = numbers == [str(position) for position in range(len(numbers))]
+        if 2 * len(numbers) >= len(self.names) and not is_numbered:
+            return "It seems to have no header: add a first line that names each column."
+        first_row = zip(self.names, self.cells.slice(0, 1).columns, strict=True)
+        if nested := [name for name, cells in first_row if len(cells) and str(cells[0]).startswith("{")]:
+            return f"It has nested JSON in {listing(nested)}: give each value a column of its own."
+        return ""
 
     def match(self, patterns: Iterable[str]) -> list[str]:
         """The columns that names or globs select, each once, in the order asked for."""

@@ -10,9 +10,9 @@ import pandas as pd
 from scoremodels.data.reader import read_table
 from scoremodels.data.rows import Log, read_ids
 from scoremodels.data.scores import ScoreReader
-from scoremodels.deploy.batch import NewResponses, as_written
-from scoremodels.errors import InputError, listing
-from scoremodels.files import staged_file, write_csv
+from scoremodels.deploy.batch import NewResponses, Tally, as_written
+from scoremodels.errors import InputError, listing, option
+from scoremodels.files import staged_table
 from scoremodels.store.saved import SavedGrader
 
 
@@ -36,7 +36,8 @@ def read_reviews(
         text[rows] = code
     if not (given := text != "").any():
         raise InputError(
-            f"{table.source}, column '{column}' has no scores. Fill it in, or name another with --score."
+            f"{table.source}, column '{column}' has no scores. "
+            f"Fill it in, or name another with {option('score')}."
         )
     id_column = next((name for name in (id_name, grader.id_name) if name and name in table), "id")
     ids = read_ids(table.keep(given), id_column, np.zeros(given.sum(), dtype=bool))
@@ -44,15 +45,21 @@ def read_reviews(
 
 
 def write_merged(
-    grader: SavedGrader, responses: NewResponses, reviews: pd.DataFrame, out: Path, average: bool
+    grader: SavedGrader,
+    responses: NewResponses,
+    reviews: pd.DataFrame,
+    out: Path,
+    average: bool,
+    tally: Tally | None = None,
 ) -> Counter[str]:
     """The responses' own columns, the human scores under the grader's score name, and the final scores.
 
     The score column holds no machine score, so that the next fit cannot learn from its predecessor.
+    `tally` gathers the warnings about the responses.
     """
     counts: Counter[str] = Counter()
     matched: Counter[str] = Counter()
-    with staged_file(out) as draft:
+    with staged_table(out, "merged table") as add:
         for chunk, features, scores in responses.scored(grader):
             human = reviews.reindex(scores["id"])
             reviewed, mean = (
@@ -72,8 +79,10 @@ def write_merged(
                 "scored_by": np.select(ways, ["both", "human"], "machine"),
             }
             kept = merged.drop(columns=list(added), errors="ignore")
-            write_csv(pd.concat([kept, pd.DataFrame(added)], axis=1), draft, append=bool(counts["scored"]))
+            add(pd.concat([kept, pd.DataFrame(added)], axis=1))
             counts.update(scored=len(merged), reviewed=int(reviewed.sum()))
+            if tally:
+                tally.add(chunk, features, scores)
             matched.update(human.index[reviewed])
         _check_matches(reviews.index, matched, responses.path.name)
     return counts

@@ -103,7 +103,8 @@ class Record:
             return None
         if (mark or new_digest) and digest(path) in (mark, new_digest):
             return None
-        return "{} (changed since it was written)" if mark else "{} (not on record as its earlier output)"
+        cause = "changed since it was written" if mark else "not on record as its earlier output"
+        return f"{{}} ({cause}), which would be lost"
 
 
 def _is_inside(folder: Path, name: str) -> bool:

@@ -1,5 +1,8 @@
 """CSV in which users' text stays text."""
 
+import csv
+from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +24,28 @@ def write_csv(table: pd.DataFrame, path: Path | IO[bytes], append: bool = False)
 def undo_defusing(text: pd.Series) -> pd.Series:
     """Text as it was before `write_csv` guarded it."""
     return text.mask(text.str.match(f"'{_FORMULA}", na=False), text.str[1:])
+
+
+def header_of(path: Path) -> list[str]:
+    return next(_rows(path), [])
+
+
+def is_repeated(old: Path, new: Path) -> bool:
+    """Whether one CSV file is another, or that other with fewer columns."""
+    names, new_names = header_of(old), header_of(new)
+    if not set(names) <= set(new_names):
+        return False
+    positions = [new_names.index(name) for name in names]
+    pairs = zip_longest(_rows(old), _rows(new))
+    return all(new_row and row == [new_row[at] for at in positions] for row, new_row in pairs)
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        try:
+            yield from csv.reader(file)
+        except csv.Error:
+            yield ["not a table"]
 
 
 def _defuse(cells: pd.Series) -> pd.Series:

@@ -13,8 +13,8 @@ import pandas as pd
 from filelock import FileLock, SoftFileLock, Timeout
 
 from scoremodels.errors import InputError, option
-from scoremodels.files.ownership import RECORD, Mark, Record, digest, file_behind, is_lasting
-from scoremodels.files.spreadsheet import write_csv
+from scoremodels.files.ownership import RECORD, Mark, Record, check_file, digest, file_behind, is_lasting
+from scoremodels.files.spreadsheet import header_of, is_repeated, write_csv
 
 _LOCK = ".lock"
 _STAGING = ".scoremodels-staging"
@@ -35,35 +35,49 @@ def staged_file(
     path = file_behind(path)
     with draft_of(path) as draft:
         yield draft
-        is_free = not path.exists() or (is_intact and is_intact(path))
+        is_free = not path.exists() or bool(is_intact and is_intact(path))
         if is_free and is_intact and is_intact(draft):
             draft.replace(path)
-            return
-        marks: dict[str, Mark] = {path.name: digest(draft)}
-        with _updating(path.parent) as record, draft_of(path.parent / RECORD) as new_record:
-            if not is_free:
-                record.check(kind, marks, marks)
-            new_record.write_text(record.text_with(kind, marks), "utf-8")
-            draft.replace(path)
-            new_record.replace(path.parent / RECORD)
+        else:
+            _put_on_record(draft, path, kind, loses_nothing=lambda: is_free)
 
 
 @contextmanager
-def staged_table(
-    path: Path, kind: str, is_intact: Callable[[Path], bool] | None = None
-) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """Yield a function that adds rows to a CSV file, which is then staged.
+def staged_table(path: Path, kind: str) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """Yield a function that adds rows to a CSV file, which replaces `path` only if the block succeeds.
 
-    The rows gather in a file with no name, so a long job that is killed leaves nothing behind.
+    The rows gather in a file with no name, so a long job that is killed leaves nothing behind. A file that
+    is not on record may be replaced too, if the new table repeats every one of its cells.
     """
-    with staged_file(path, kind, is_intact) as draft:
-        with _naming(path, draft.parent / "tmp"):
-            rows = tempfile.TemporaryFile(dir=draft.parent)  # noqa: SIM115
-        with rows:
-            yield lambda table: write_csv(table, rows, append=rows.tell() > 0)
-            rows.seek(0)
-            with draft.open("wb") as file:
-                shutil.copyfileobj(rows, file)
+    path = file_behind(path)
+    with (
+        draft_of(path) as draft,
+        tempfile.TemporaryFile(dir=draft.parent, prefix=draft.name) as rows,
+    ):
+
+        def add(table: pd.DataFrame) -> None:
+            if is_first := not rows.tell():
+                check_file(path, kind, is_intact=lambda old: set(header_of(old)) <= set(table.columns))
+            write_csv(table, rows, append=not is_first)
+
+        yield add
+        rows.seek(0)
+        with draft.open("wb") as file:
+            shutil.copyfileobj(rows, file)
+        _put_on_record(draft, path, kind, loses_nothing=lambda: is_repeated(path, draft))
+
+
+def _put_on_record(draft: Path, path: Path, kind: str, loses_nothing: Callable[[], bool]) -> None:
+    marks: dict[str, Mark] = {path.name: digest(draft)}
+    with _updating(path.parent) as record, draft_of(path.parent / RECORD) as new_record:
+        try:
+            record.check(kind, marks, marks)
+        except InputError:
+            if not loses_nothing():
+                raise
+        new_record.write_text(record.text_with(kind, marks), "utf-8")
+        draft.replace(path)
+        new_record.replace(path.parent / RECORD)
 
 
 @contextmanager

@@ -99,5 +99,5 @@ def test_series_in_a_dict_must_share_the_index():
 
 def test_a_gap_in_an_inferred_cefr_scale_gets_a_warning():
     X = np.random.default_rng(0).random((6, 2))
-    assert "--scale A2,B1,B2,C1" in " ".join(from_arrays(X, ["A2", "B1", "C1"] * 2).warnings)
+    assert "scale='A2,B1,B2,C1'" in " ".join(from_arrays(X, ["A2", "B1", "C1"] * 2).warnings)
     assert "--scale" not in " ".join(from_arrays(X, ["A2", "B1", "B2"] * 2).warnings)

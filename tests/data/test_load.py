@@ -50,7 +50,7 @@ def test_codes_are_left_out_and_counted_however_late(load):
     data = load(content, exclude=("TD", "0"))
     assert data.left_out == {"scored TD": 1, "scored 0": 2, "no score": 1}
     assert (len(data), data.ids[-1], str(data.scale)) == (40_001, "40005", "1:3")
-    with pytest.raises(InputError, match=r"line 40002, column 'score': 'td'.*--exclude 0,td"):
+    with pytest.raises(InputError, match=r"line 40002, column 'score': 'td'.*exclude='0,td'"):
         load(content, exclude=("0",))
 
 
@@ -83,7 +83,7 @@ def test_skewed_and_uneven_scales_raise_no_warning(load, scores):
 
 
 def test_a_row_of_totals_is_pointed_out(load):
-    assert "line 4 looks like a row of totals" in load("id,score,x\na,1,2\nb,2,2\nTotal,3,4\n").warnings[0]
+    assert "line 4 is left out as totals" in load("id,score,x\na,1,2\nb,2,2\nTotal,3,4\n").warnings[0]
 
 
 def test_a_test_table_changes_no_scale_and_is_matched_by_name(load, write):
@@ -148,13 +148,13 @@ def test_backend_and_marker(load):
         (scored(2, 2), {}, "every score is 2"),
         (scored("", ""), {}, "no scored row"),
         (scored("low", "high"), {}, "order of high, low is unknown"),
-        (scored("A1", "B1", "TD"), {}, "--exclude TD"),
+        (scored("A1", "B1", "TD"), {}, "exclude='TD'"),
         (scored(*range(300)), {}, "300 levels"),
         ("id,score,x\na,1,1\nb,1,1\na,2,2\n", {"id": "id"}, "line 4.*also the id of line 2"),
         ("g,score,x\na,1,1\n,2,2\n", {"group": "g"}, "line 3, column 'g' is empty"),
-        ("s,score,x\ntrain,1,1\npilot,2,2\n", {"split": "s"}, "s!=pilot"),
+        ("s,score,x\ntrain,1,1\ntest,1,1\npilot,2,2\n", {"split": "s"}, "s!=pilot"),
         ("s,score,x\ntrain,1,1\ntrain,2,2\n", {"split": "s"}, "no scored test rows"),
-        ("s,score,x\ntrain,A1,1\ntrain,B1,2\ntest,A2,3\n", {"split": "s"}, "--scale A1,A2,B1"),
+        ("s,score,x\ntrain,A1,1\ntrain,B1,2\ntest,A2,3\n", {"split": "s"}, "scale='A1,A2,B1'"),
         ("t,score,x\nread,1,1\n", {"where": ("t=raed",)}, "Did you mean 'read'"),
         (scored(1, 2), {"where": ("x",)}, "Write COLUMN=VALUE"),
         ("score,r,x\n1,44,1\n2,2,2\n", {"raters": ("r",), "scale": "1:6"}, "column 'r': '44'"),

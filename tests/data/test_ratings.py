@@ -81,7 +81,7 @@ def test_a_dispute_without_a_third_rating_is_reported(load):
         (WIDE + "01,1,1,1\n", {}, "'01' is repeated"),
         (LONG + "01,ann,4\n", {}, "line 10.*'ann' has already rated '01'"),
         (WIDE, {"exclude": ()}, r"ratings\.csv, line 2, column 'cy': 'TD'"),
-        (WIDE, {"id": None}, "--id"),
+        (WIDE, {"id": None}, "joined by id"),
         (WIDE, {"resolve": "medain"}, "Did you mean 'median'"),
         (LONG, {"resolve": None, "score": "rating"}, "resolve="),
         ("id,rating\n" + "01,1\n" * 101, {}, "101 ratings"),

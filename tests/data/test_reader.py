@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoremodels.data import limits, reader
-from scoremodels.data.formats import delimited, excel, text, typed
+from scoremodels.data.formats import delimited, text, typed
 from scoremodels.data.reader import read_chunks, read_table
 from scoremodels.errors import InputError
 from scoremodels.files import write_csv
@@ -69,6 +69,51 @@ def test_other_formats(tmp_path, frame, suffix):
     assert_is_the_sample(read_table(path))
 
 
+@pytest.mark.parametrize("suffix", ["sav", "dta", "xpt"])
+def test_files_of_statistical_packages(tmp_path, frame, suffix):
+    import pyreadstat
+
+    path = str(tmp_path / f"table.{suffix}")
+    if suffix == "sav":
+        pyreadstat.write_sav(frame.fillna(-9), path, missing_ranges={"rate": [-9]})
+    elif suffix == "dta":
+        pyreadstat.write_dta(frame.assign(rate=[0.5, -1.25, "a"]), path, missing_user_values={"rate": ["a"]})
+    else:
+        pyreadstat.write_xport(frame, path)
+    assert_is_the_sample(read_table(path))
+
+
+def test_a_package_file_keeps_long_ids_and_is_named_if_damaged(tmp_path, write):
+    pd.DataFrame({"id": [123456789012.0]}).to_stata(tmp_path / "t.dta", write_index=False)
+    assert read_table(tmp_path / "t.dta").text("id")[0] == "123456789012"
+    with pytest.raises(InputError, match="not a whole SAS file"):
+        read_table(write(PLAIN, "t.sas7bdat"))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "jsonl"])
+def test_stored_numbers_are_never_guessed_at(tmp_path, suffix):
+    frame = pd.DataFrame({"x": [1.125, 2.375], "mixed": [1.125, "0,5"], "note": ["0,5", "1,5"]})
+    path = tmp_path / f"t.{suffix}"
+    if suffix == "xlsx":
+        frame.to_excel(path, index=False)
+    else:
+        frame.to_json(path, orient="records", lines=True)
+    table = read_table(path)
+    assert table.matrix(table.names).to_numpy().tolist() == [[1.125, 1.125, 0.5], [2.375, 0.5, 1.5]]
+    assert table.text("x").tolist() == ["1.125", "2.375"]
+
+
+def test_cells_merged_downwards_are_repeated(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["Title"], ["score", "school"], [1, "North"], [2], [3], [4, "South"], [5]]
+    for row in rows:
+        book.active.append(row)
+    for cells in ["A1:B1", "B3:B4", "B6:B9"]:
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").text("school").tolist() == ["North", "North", "", "South", "South"]
+
+
 def test_workbook_with_a_cover_sheet_a_title_and_formatted_ids(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])
@@ -80,7 +125,7 @@ def test_workbook_with_a_cover_sheet_a_title_and_formatted_ids(tmp_path):
     book.save(path := tmp_path / "book.xlsx")
     table = read_table(path)
     assert table.text("id").tolist() == ["0011", "12"]
-    assert "--sheet: Autumn" in table.warnings[0]
+    assert "sheet=: Autumn" in table.warnings[0]
     with pytest.raises(InputError, match=r"sheet 'Autumn'\), row 5, column 'score': 'Autumn'"):
         read_table(path, sheet="autumn").numbers("score")
     with pytest.raises(InputError, match="Did you mean 'Spring'"):
@@ -95,7 +140,7 @@ def test_one_accent_far_into_a_windows_file(write):
 def test_a_named_encoding(write):
     path = write("id,имя\n1,Анна\n".encode("cp1251"))
     assert read_table(path, "cp1251").text("имя")[0] == "Анна"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read_table(path, "utf-8")
     with pytest.raises(InputError, match="no encoding 'klingon'"):
         read_table(path, "klingon")
@@ -164,7 +209,13 @@ def test_floats_are_exact(tmp_path_factory, values, mark):
         ("id,xx\n1,2\n", "no column 'x'. Did you mean 'xx'"),
         ("", "is empty"),
         ("id,x\n", "has no rows"),
-        (b"\x1f\x8b\x08\x00\x00", "--encoding"),
+        (b"\x1f\x8b\x08\x00\x00", "a compressed file"),
+        (b"\x01\x00\x00\x00\x02", "encoding="),
+        ("% Weka\n@RELATION r\n@attribute x numeric\n@data\n1\n", "an ARFF file"),
+        ('[\n  {"x": 1}\n]', "a JSON array"),
+        ("<html><table>", "an HTML or XML file"),
+        ("r1\t3\t3.5\nr2\t4\t3.7\n", "seems to have no header"),
+        ('{"id": 1, "rates": {"x": 0.5}}\n', "nested JSON in rates"),
         (b"PK\x03\x04 cut short", "not a whole Excel workbook"),
         (b"PAR1 cut short", "not a whole Parquet file"),
         (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
@@ -277,7 +328,7 @@ def test_an_endless_line_is_refused(write, name):
 
 def test_a_workbook_is_measured_before_it_is_unzipped(tmp_path, frame, monkeypatch):
     frame.to_excel(path := tmp_path / "t.xlsx")
-    monkeypatch.setattr(excel, "MAX_WORKBOOK", path.stat().st_size)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK", path.stat().st_size)
     with pytest.raises(InputError, match="unzips to"):
         read_table(path)
 

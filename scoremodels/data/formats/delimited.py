@@ -5,16 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from scoremodels.data.formats.grid import HEAD_ROWS, NUMBER, Header, transpose
+from scoremodels.data.formats.grid import HEAD_ROWS, Header, transpose
 from scoremodels.data.formats.text import open_text, read_block
 from scoremodels.data.limits import check_size
+from scoremodels.data.numerals import NUMBER
+from scoremodels.data.strays import check_quotes, row_name_warnings
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
 
@@ -30,16 +33,18 @@ def read_delimited(path: Path, encoding: str | None) -> Iterator[Table]:
             lines[0] = "\n"
         separator = stated[1] if stated else max(_SEPARATORS, key=lambda sign: _fit(lines, sign))
         head = list(islice(_records(lines, separator), HEAD_ROWS))
-        header = Header.find([row for _, row in head], path.name, "line")
+        rows = [row for _, row in head]
+        header = Header.find(rows, path.name, "line")
         done = head[header.row][0]
+        warnings = row_name_warnings(rows[header.row], rows[header.row + 1 :], f"{path.name}, line {done}")
         lines = lines[done:] or read_block(file, len(header.names))
         while lines:
             if columns := _regular_block(lines, separator, header):
-                yield header.table(columns, done + 1 + np.arange(len(lines)))
-                done += len(lines)
+                table = header.table(columns, done + 1 + np.arange(len(lines)))
             else:
-                table, done = _irregular_block(lines, file, separator, header, done)
-                yield table
+                table = _irregular_block(lines, file, separator, header, done)
+            yield replace(table, warnings=warnings)
+            done += len(lines)
             lines = read_block(file, len(header.names))
 
 
@@ -86,19 +91,20 @@ def _regular_block(lines: list[str], separator: str, header: Header) -> list[pa.
     return block.columns if len(block) == len(lines) else None
 
 
-def _irregular_block(
-    lines: list[str], rest: Iterable[str], separator: str, header: Header, done: int
-) -> tuple[Table, int]:
-    """Rows that are ragged or span lines, and the lines done. The last row may run on into `rest`."""
+def _irregular_block(lines: list[str], rest: TextIO, separator: str, header: Header, done: int) -> Table:
+    """Rows that are ragged or span lines. If the last runs on into `rest`, those lines join `lines`."""
     rows, starts, end = [], [], 0
+    source, taken = tee(chain(list(lines), rest))
     # Only a quote that is never closed reads as far as the NUL.
-    for last, row in _records(chain(lines, rest, ["\n\0"]), separator):
+    for last, row in _records(chain(source, ["\n\0"]), separator):
         if row and row[-1].endswith("\n\0"):
             break
+        lines[end:last] = islice(taken, last - end)
+        if last > end + 1:
+            check_quotes(row, lines[end:last], separator, f"{header.source}, line {done + end + 1}")
         rows.append(row)
         starts.append(done + end + 1)
-        end = last
-        if end >= len(lines):
+        if (end := last) >= len(lines):
             break
     if end < len(lines):
         raise InputError(
@@ -106,14 +112,5 @@ def _irregular_block(
             f"{csv.field_size_limit():,} characters. Close or remove the quote, or shorten the cell."
         )
     check_size(header.source, len(rows), max(map(len, rows)))
-    table = header.table(transpose(rows), np.array(starts))
-    short = table.lines[
-        np.isin(table.lines, np.array(starts)[np.array([*map(len, rows)]) <= max(header.names)])
-    ]
-    if len(short):
-        warning = (
-            f"{header.source}, line {short[0]} has fewer cells than the header. "
-            "The last cells of such rows are read as empty."
-        )
-        table = replace(table, warnings=(warning,))
-    return table, done + end
+    short = np.array([len(row) for row in rows]) <= max(header.names)
+    return replace(header.table(transpose(rows), np.array(starts)), broken_lines=np.array(starts)[short])

@@ -1,6 +1,5 @@
 """What CSV and Excel share: a grid of text in which the header has to be found."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -13,12 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from scoremodels.data.limits import check_size
+from scoremodels.data.numerals import NUMBER
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
 from scoremodels.files import undo_defusing
 
 HEAD_ROWS = 60
-NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
 
 
 @dataclass(frozen=True)

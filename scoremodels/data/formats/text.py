@@ -1,4 +1,4 @@
-"""Text files: their encoding, and their length before they are read."""
+"""Text files: their encoding, and their lines in blocks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import TextIO
 from charset_normalizer import from_bytes
 
 from scoremodels.data.limits import MAX_LINE
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, option
 
 BLOCK_SIZE = 1 << 23
 _WIDE_BLOCK_LINES = 1000
@@ -19,7 +19,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     """Open a file past its byte-order mark, with any line ending read as a newline."""
-    remedy = "Save it as UTF-8, or name its encoding with --encoding."
+    remedy = f"Save it as UTF-8, or name its encoding with {option('encoding')}."
     if encoding is None:
         matches = from_bytes(
             _sample(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
@@ -35,7 +35,8 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
             if "\0" in start:
                 raise InputError(f"{path.name} is not a table, or not {encoding} text. {remedy}")
             file.seek(0)
-            file.read(start.startswith("\ufeff"))
+            if start.startswith("\ufeff"):
+                file.read(1)
             yield file
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding} text throughout. {remedy}") from None
@@ -58,15 +59,6 @@ def read_block(file: TextIO, least: int) -> list[str]:
         lines.append(line)
         size += len(line)
     return lines
-
-
-def count_lines(path: Path, most: int) -> int:
-    """The number of lines, or some number above `most`, without holding the file."""
-    count = 0
-    with path.open("rb") as file:
-        while count <= most and (block := file.read(BLOCK_SIZE)):
-            count += block.count(b"\n")
-    return count
 
 
 def _sample(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""Sources that name their columns: Parquet, JSON Lines and data frames."""
+"""Sources that name their columns: Parquet, JSON Lines, statistical packages' files and data frames."""
 
 import json
 from collections.abc import Iterator
@@ -11,10 +11,14 @@ from pyarrow import parquet
 
 from scoremodels.data.formats.text import open_text, read_block
 from scoremodels.data.limits import check_size
+from scoremodels.data.numerals import STORED
 from scoremodels.data.table import Table
 from scoremodels.errors import InputError
 
 _BLOCK_CELLS = 4_000_000
+# By suffix, the package and pyreadstat's name for the format.
+PACKAGES = {".sav": ("SPSS", "sav"), ".zsav": ("SPSS", "sav"), ".por": ("SPSS", "por")}
+PACKAGES |= {".dta": ("Stata", "dta"), ".sas7bdat": ("SAS", "sas7bdat"), ".xpt": ("SAS", "xport")}
 
 
 def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
@@ -31,9 +35,25 @@ def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
         raise InputError(f"{path.name} is not a whole Parquet file. Write or copy it again.") from None
 
 
+def read_package_file(path: Path) -> Iterator[Table]:
+    """A file of SPSS, Stata or SAS. Values that it declares missing become empty cells."""
+    import pyreadstat
+
+    package, form = PACKAGES[path.suffix.lower()]
+    read = getattr(pyreadstat, f"read_{form}")
+    try:
+        _, about = read(str(path), metadataonly=True)
+        check_size(path.name, about.number_rows or 0, about.number_columns)
+        frame, _ = read(str(path))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(f"{path.name} is not a whole {package} file ({error}). Save it as CSV.") from None
+    # They store whole numbers as floats, and a long id would be written with an exponent.
+    yield Table(path.name, frame_cells(frame.convert_dtypes()), 1 + np.arange(len(frame)), "row")
+
+
 def read_json_lines(path: Path, encoding: str | None) -> Iterator[Table]:
     # Numbers stay text, so that an id keeps its digits and a column may mix scores with codes.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+    decoder = json.JSONDecoder(parse_float=lambda number: STORED + number, parse_int=str, parse_constant=str)
     names: dict[str, None] = {}
     done = 0
     with open_text(path, encoding) as file:
