@@ -1,5 +1,6 @@
 """What the commands say while they work. It goes to standard error, which leaves the results to be piped."""
 
+import io
 import re
 import shlex
 import sys
@@ -13,6 +14,12 @@ from scoremodels.errors import listing
 
 if TYPE_CHECKING:
     from scoremodels.data.dataset import Dataset
+
+
+def allow_any_text() -> None:
+    """Print as an escape what the output's encoding lacks, as Windows-1252 lacks the Ł of Łukasz."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(*lines: str) -> None:

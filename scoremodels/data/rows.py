@@ -121,10 +121,11 @@ def read_ids(table: Table, name: str, is_test: NDArray[np.bool_]) -> NDArray[np.
 
 
 def categories(text: pd.Series, log: Log) -> NDArray[np.object_]:
-    """Subgroups or prompts. Spellings that differ only in case or spaces take the commonest."""
+    """Subgroups or prompts. Spellings that differ only in case, spaces or a final stop take the commonest."""
     spellings = text.value_counts().index
-    commonest = {fold(spelling): spelling or BLANK for spelling in reversed(spellings)}
-    merged = {spelling: commonest[fold(spelling)] for spelling in spellings}
+    keys = {spelling: fold(spelling).removesuffix(".") for spelling in spellings}
+    commonest = {keys[spelling]: spelling or BLANK for spelling in reversed(spellings)}
+    merged = {spelling: commonest[keys[spelling]] for spelling in spellings}
     if changes := [f"'{old}' as '{new}'" for old, new in merged.items() if old and old != new]:
         log.notes.append(f"Column '{text.name}': read {listing(changes)}.")
     filled = text[text != ""]

@@ -15,7 +15,7 @@ _SIGNATURES = {
     rb"\$FL[23]|<stata_dta>": "an SPSS or Stata file without the suffix .sav or .dta",
     rb"(%[^\n]*\n|\s)*@(?i:relation)": "an ARFF file",
     rb"\s*<(?i:\?xml|!doctype|html|table)": "an HTML or XML file",
-    rb"\s*\[\s*[{\[]": "a JSON array, not JSON Lines with one object on each line",
+    rb"\s*\[\s*[{\[]": "a JSON array, not JSON Lines",
 }
 
 
