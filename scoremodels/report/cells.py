@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from scoremodels.evaluation.metrics import METRICS, SHARE
 from scoremodels.report.headings import heading_of
 
 # A longer table is cut short for reading. Its CSV file has every row.
@@ -15,12 +16,25 @@ UNDEFINED = "n/a"
 HISTOGRAM = "histogram"
 
 _PERCENT = {
-    *("exact", "adjacent", "exact_rounded", "adjacent_rounded"),
-    *("share", "share_needed", "budget", "best_budget", "p_miss", "p_fa"),
+    *(metric.name + end for metric in METRICS if metric.bounds == SHARE for end in ("", "_rounded")),
+    *("share", "share_needed", "share_sure", "budget", "best_budget", "p_miss", "p_fa", "out_of_range"),
 }
-_ANY_SIZE = {"mean", "sd", "min", "max", "vif"}
-_WHEN_MISSING = {"levels_off_at": "still rising", "share_needed": "never"}
-_MARKED = {"standing", "verdict"}
+_ANY_SIZE = {"mean", "sd", "min", "max", "vif", "shortest", "longest"}
+_WHEN_MISSING = {
+    "levels_off_at": "still rising",
+    "enough_at": "not shown",
+    "share_needed": "never",
+    "share_sure": "none",
+}
+# Verdicts that are not marks themselves, by the mark that they take.
+_VERDICTS = {
+    "good": "enough",
+    "bad": "too small, scored higher, scored lower, less accurate, harsh, lenient, shifted, weaker, "
+    "shifted and weaker",
+    "unsure": "cannot tell, ability gap",
+    "unknown": "raters disagree",
+}
+_MARK_OF = {verdict: mark for mark, verdicts in _VERDICTS.items() for verdict in verdicts.split(", ")}
 
 
 class Cell(NamedTuple):
@@ -75,6 +89,10 @@ def sheet_of(
     )
 
 
+def verdict_mark(verdict: str) -> str:
+    return _MARK_OF.get(verdict, verdict)
+
+
 def decimal(value: float) -> str:
     return _signed(value, "z.3f" if abs(value) < 1e6 else ".3g")
 
@@ -84,14 +102,18 @@ def interval(low: float, high: float, write: Callable[[float], str] = decimal) -
 
 
 def _column(table: pd.DataFrame, name: str, with_interval: bool, percent: bool) -> list[Cell]:
-    values, write = table[name].tolist(), _writer("share" if percent else name, table[name].dtype.kind)
+    column = table[name]
+    values, write = column.tolist(), _writer("share" if percent else name, column.dtype.kind)
     if name == HISTOGRAM:
         return [Cell(str(counts), mark=HISTOGRAM) for counts in values]
-    texts = [_WHEN_MISSING.get(name, UNDEFINED) if pd.isna(value) else write(value) for value in values]
+    missing = zip(values, column.isna().tolist(), strict=True)
+    texts = [_WHEN_MISSING.get(name, UNDEFINED) if absent else write(value) for value, absent in missing]
     if with_interval and f"{name}_low" in table and f"{name}_high" in table:
-        ends = zip(texts, table[f"{name}_low"], table[f"{name}_high"], strict=True)
+        ends = zip(texts, table[f"{name}_low"].tolist(), table[f"{name}_high"].tolist(), strict=True)
         return [Cell(text, interval(low, high, write)) for text, low, high in ends]
-    return [Cell(text, mark=text if name in _MARKED else "") for text in texts]
+    if name == "standing" or name.endswith("verdict"):
+        return [Cell(text, mark=verdict_mark(text)) for text in texts]
+    return list(map(Cell, texts))
 
 
 def _writer(name: str, kind: str) -> Callable[[Any], str]:

@@ -21,7 +21,6 @@ from scoremodels.report.charts import (
 
 Place = Callable[[float], float]  # from a value to a percentage of the plot
 Ticks = Sequence[tuple[float, str]]
-_COLOURS = 7
 _SIGNS = "●■▲◆▼"
 
 
@@ -80,7 +79,7 @@ def _lines(chart: Lines) -> str:
         if math.isfinite(at)
     ]
     points = []
-    for line in reversed(chart.series):  # the first is drawn on top
+    for line in sorted(chart.series, key=lambda line: line.colour == 0):  # the heaviest is drawn on top
         style, path = _style(line), _points(line.x, line.y, x, y)
         if len(line.low):
             outline = _points(line.x, line.low, x, y) + _points(line.x, line.high, x, y)[::-1]
@@ -90,7 +89,7 @@ def _lines(chart: Lines) -> str:
             points += [f'<text class="{style}" x="{a}%" y="{b}%">{_sign(line)}</text>' for a, b in path]
     keys = [
         f'<span><i class="{_style(line)}">{_sign(line) if line.points else ""}</i>{escape(line.name)}</span>'
-        for line in chart.series
+        for line in sorted(chart.series, key=lambda line: line.colour != 0)
         if line.name
     ]
     keys += [f'<span><i class="guide"></i>{escape(name)}</span>' for _, name in chart.guides if name]
@@ -109,8 +108,8 @@ def _columns(chart: Columns) -> str:
             for start, share in zip(starts, shares, strict=True)
             if share > 0
         )
-        shapes.append(f'<path class="filled c{order % _COLOURS}" d="{bars}"/>')
-        keys.append(f'<span><i class="filled c{order % _COLOURS}"></i>{escape(name)}</span>')
+        shapes.append(f'<path class="filled c{order}" d="{bars}"/>')
+        keys.append(f'<span><i class="filled c{order}"></i>{escape(name)}</span>')
     return _plot(_stretched(shapes), keys, (chart.x, level_ticks(chart.categories), x), (chart.y, ticks, y))
 
 
@@ -164,11 +163,8 @@ def _listed(points: list[Span]) -> str:
 
 
 def _style(line: Series) -> str:
-    if line.colour is None:
-        return "grey dashed" if line.dashed else "grey"
-    # Past the last colour they come round again, dashed, but for the first, which is kept for one line.
-    colour = line.colour if line.colour < _COLOURS else 1 + (line.colour - 1) % (_COLOURS - 1)
-    return f"c{colour} dashed" if line.dashed or line.colour >= _COLOURS else f"c{colour}"
+    colour = "grey" if line.hue is None else f"c{line.hue}"
+    return f"{colour} dashed" if line.is_dashed else colour
 
 
 def _sign(line: Series) -> str:

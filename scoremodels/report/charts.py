@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Span = tuple[float, float]
+N_COLOURS = 7
 _MOST_TICKS = 6
 
 
@@ -63,6 +64,17 @@ class Series(NamedTuple):
     colour: int | None = 0  # its place among the colours, of which the first is heaviest; None is grey
     dashed: bool = False
     points: bool = True
+
+    @property
+    def hue(self) -> int | None:
+        """Past the last colour they come round again, but for the first, which is kept for one line."""
+        if self.colour is None or self.colour < N_COLOURS:
+            return self.colour
+        return 1 + (self.colour - 1) % (N_COLOURS - 1)
+
+    @property
+    def is_dashed(self) -> bool:
+        return self.dashed or self.hue != self.colour
 
 
 class Lines(NamedTuple):

@@ -2,89 +2,85 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from textwrap import indent
 
 from scoremodels.analysis.analyse import Analysis
 from scoremodels.analysis.predictions import write_predictions
 from scoremodels.files import write_csv
-from scoremodels.report import crossed, overview
+from scoremodels.report import overview
 from scoremodels.report.cells import Sheet, sheet_of
-from scoremodels.report.figures import drawings
-from scoremodels.report.markup import latex_table, markdown_table, markdown_text
-from scoremodels.report.page import page_html
+from scoremodels.report.contents import ELSEWHERE, POINTS_TO_PLOT
+from scoremodels.report.listings import filled, metric_columns
+from scoremodels.report.markup import markdown_summary
+from scoremodels.report.page import result_page
+from scoremodels.report.parts import Link, Page, Section, Table, Text
+from scoremodels.report.render import write_exports, write_page
+from scoremodels.report.result_charts import chart_names
 
 _BUDGETS_SHOWN = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
-def write_result(result: Analysis, folder: Path) -> None:
+def write_result(result: Analysis, folder: Path, brief: bool = False, back: Link | None = None) -> None:
+    """A `brief` folder, as for one cell of a whole test, has no figure files, Markdown tables or LaTeX."""
     # Arrow works outside Python's lock, so millions of predictions are written while the rest is drawn.
     with ThreadPoolExecutor(1) as beside:
         written = beside.submit(
             write_predictions, result.dataset, result.outcomes, folder / "predictions.parquet"
         )
-        _write_summaries(result, folder)
+        page = result_page(result, not brief, back)
+        write_page(page, folder, not brief)
+        (folder / "summary.md").write_text(markdown_summary(_summary(result, page)), "utf-8")
+        _write_frames(result, folder)
+        if not brief:
+            _write_further_exports(result, page, folder / "tables")
+            _write_figures(result, folder / "figures")
         written.result()
 
 
-def _write_summaries(result: Analysis, folder: Path) -> None:
+def _summary(result: Analysis, page: Page) -> Page:
+    """The page cut down to its answers, findings and first tables."""
+    tables = [Table("", title, sheet, key=overview.key_of(sheet)) for title, sheet in overview.tables(result)]
+    tables[0] = tables[0]._replace(caption=result.notes.get("leaderboard", ""))
+    if "left_out" in result.tables:
+        tables.append(Table("", "Rows left out", sheet_of(result.tables["left_out"])))
+    findings = Section("Findings", [Text(text, f"{topic}.") for topic, text in result.findings])
+    return page._replace(sections=[findings, Section("Tables", tables)])
+
+
+def _write_frames(result: Analysis, folder: Path) -> None:
     for name in ("metrics", "comparisons", "fits"):
         write_csv(getattr(result, name), folder / f"{name}.csv")
     if len(result.hybrid):
         write_csv(result.hybrid, folder / "hybrid.csv")
-    _write_tables(result, folder / "tables")
-    figures = drawings(result)
-    (folder / "figures").mkdir()
-    for name, svg in figures.items():
-        (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
-    (folder / "summary.md").write_text(summary_markdown(result), "utf-8")
-    (folder / "report.html").write_text(page_html(result, figures), "utf-8")
-
-
-def summary_markdown(result: Analysis) -> str:
-    blocks = [f"# {markdown_text(overview.title(result))}"]
-    blocks += [f"**{overview.SIMULATED}**"] if result.dataset.simulated else []
-    blocks += [markdown_text(result.options.design)] if result.options.design else []
-    blocks += [f"**{topic}.** {markdown_text(text)}" for topic, text in result.findings]
-    blocks += [f"> **Warning.** {markdown_text(warning)}" for warning in result.warnings]
-    for heading, sheet in overview.tables(result):
-        blocks += [f"## {heading}", markdown_table(sheet).rstrip()]
-    marks = " The leader is in bold, and those that cannot be told from it in italics."
-    blocks.append(
-        markdown_text(result.notes["leaderboard"]) + marks * (len(result.tables["leaderboard"]) > 1)
-    )
-    if result.dataset.left_out:
-        blocks += ["## Rows left out", markdown_table(sheet_of(result.tables["left_out"])).rstrip()]
-    if result.options.refit_command:
-        blocks += ["## To fit the leader and save it", indent(result.options.refit_command, "    ")]
-    return "\n\n".join(blocks) + "\n"
-
-
-def _write_tables(result: Analysis, folder: Path) -> None:
-    folder.mkdir()
     for name, table in result.tables.items():
-        write_csv(table, folder / f"{name}.csv")
-    for name, sheet in _sheets(result).items():
-        (folder / f"{name}.md").write_text(markdown_table(sheet), "utf-8")
-        (folder / f"{name}.tex").write_text(latex_table(sheet), "utf-8")
+        write_csv(table, folder / "tables" / f"{name}.csv")
 
 
-def _sheets(result: Analysis) -> dict[str, Sheet]:
-    """The tables as people read them. Points to plot are left to the CSV files."""
-    tables = result.tables | {
-        "metrics": result.metrics,
-        "comparisons": result.comparisons.rename(
-            columns={"low": "difference_low", "high": "difference_high"}
-        ),
-        "hybrid": result.hybrid[result.hybrid["budget"].isin(_BUDGETS_SHOWN)],
-    }
-    agreement = overview.agreement_columns(result)
-    task = ["model"] if result.is_evaluation else ["model", "rule", "selection", "size", "pearson_raw"]
-    columns = {"leaderboard": ["system", *agreement, "standing"], "metrics": [*task, *agreement]}
-    sheets = {
-        name: sheet_of(table.drop(columns="histogram") if name == "features" else table, columns.get(name))
-        for name, table in tables.items()
-        if len(table) and name != "det_curves"
-    }
-    if crossed.has_several_rules(result):
-        sheets["model_by_rule"] = crossed.model_by_rule(result)
-    return sheets
+def _write_further_exports(result: Analysis, page: Page, folder: Path) -> None:
+    """Markdown and LaTeX of the tables that the page only links to."""
+    exported = {table.name for table in page.tables()}
+    for name in overview.tables_elsewhere(result, exported.union(POINTS_TO_PLOT)):
+        write_exports([Table(name, ELSEWHERE.get(name, name), _further_sheet(result, name))], folder, name)
+
+
+def _further_sheet(result: Analysis, name: str) -> Sheet:
+    match name:
+        case "metrics":
+            task = ["model", "rule"] if result.is_evaluation else ["model", "rule", "selection", "size"]
+            first, *others = metric_columns(result)
+            return filled(sheet_of(result.metrics, [*task, first, *(f"{other}!" for other in others)]))
+        case "comparisons":
+            ends = {"low": "difference_low", "high": "difference_high"}
+            # The largest size comes first, since a long table is cut short.
+            largest_first = result.comparisons.sort_values("size", ascending=False, kind="stable")
+            return sheet_of(largest_first.rename(columns=ends))
+        case "hybrid":
+            return sheet_of(result.hybrid[result.hybrid["budget"].isin(_BUDGETS_SHOWN)])
+    return sheet_of(result.tables[name])
+
+
+def _write_figures(result: Analysis, folder: Path) -> None:
+    from scoremodels.report.figures import draw  # Matplotlib is slow to import, and the page needs none
+
+    folder.mkdir()
+    for name in chart_names(result):
+        (folder / f"{name}.svg").write_text(draw(result, name).svg(), "utf-8")

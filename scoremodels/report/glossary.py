@@ -5,34 +5,25 @@ from collections.abc import Mapping
 
 from markupsafe import Markup, escape
 
+from scoremodels.evaluation.metrics import METRICS
+
+_BETTER = {"higher": "Higher is better.", "lower": "Lower is better.", "zero": "Nearer 0 is better."}
+_METRICS = {metric.heading: f"{metric.meaning} {_BETTER[metric.direction]}" for metric in METRICS}
+
 # Explained wherever they occur.
 TERMS = {
+    **{name: meaning for name, meaning in _METRICS.items() if re.fullmatch("[A-Z]+|r", name)},
     "95% interval": "The range in which the true figure probably lies. It shows how far the figure might "
     "move with other candidates of the same kind. Tables give it in brackets.",
-    "QWK": "Quadratic weighted kappa, the usual measure of agreement between two sets of scores. 1 is "
-    "perfect agreement and 0 is no better than chance. A miss by two levels counts four times a miss by one. "
-    "Testing programmes commonly ask for 0.70.",
-    "r": "Pearson's correlation: how closely one set of scores rises and falls with another, from -1 to 1. "
-    "Unlike QWK, it does not notice scores that are all too high, too low or too close together.",
     "raw score": "The number that a model gives a response, before a rule turns it into a level of the "
     "scale.",
     "true score": "The mean score that a response would get from endlessly many raters.",
     "cut point": "The raw score at which a level starts.",
     "SD": "Standard deviation: the typical distance of a value from the mean.",
-    "SMD": "Standardised mean difference: the machine's mean score minus the humans', in SDs of the human "
-    "scores. Above 0 the machine is more generous.",
     "DSM": "Difference of standardised means: how much higher the machine places a subgroup than humans do, "
     "in SDs. A subgroup of unusually high or low ability has a DSM even under an unbiased machine.",
-    "PRMSE": "Proportional reduction in mean squared error: the share of the variance in true scores that "
-    "the machine predicts, so noisy raters do not lower it. 1 is perfect. Below 0, giving everyone the mean "
-    "would come closer.",
     "degradation": "The machine's agreement with a rater, minus the agreement of two raters. Below 0, "
     "something is lost by using the machine in place of a rater.",
-    "MAE": "Mean absolute error: the average distance between the machine's score and the human's.",
-    "RMSE": "Root mean squared error: the typical distance between the machine's score and the human's, with "
-    "large misses counting more.",
-    "MSE": "Mean squared error: the average of the squared distance between two scores.",
-    "R²": "The share of the variance in one figure that another accounts for. 1 is all of it.",
     "ICC": "Intraclass correlation: the share of the variance in ratings that comes from the responses and "
     "not from the raters.",
     "VIF": "Variance inflation factor. Above 10, the other features all but determine this one.",
@@ -43,20 +34,32 @@ TERMS = {
     "pFA": "False alarms: the share of the responses that humans pass which the machine flags.",
     "DET": "Detection error trade-off: misses against false alarms, at every place where the raw score could "
     "be cut.",
+    "training row": "A rated response that a model learns from. None is used to test it.",
+    "test response": "A rated response that a system is judged on, and did not learn from.",
     "out of fold": "Scored by a fit that did not learn from the response, nor from others of its group.",
 }
 
 # Explained only as a whole heading, since in a sentence they may be ordinary words.
 HEADINGS = {
+    **_METRICS,
+    "Standing": "The leader has the highest QWK on this test. A tied system may be the best, and one that is "
+    "behind is not.",
+    "At most behind the best": "The most QWK that could be lost by using this system in place of the truly "
+    "best one, with 95% confidence.",
+    "Enough at": "The fewest training rows that are shown to do about as well as the most that were tried.",
+    "Bias": "How much higher the machine scores a subgroup than others of the same ability, in SDs of the "
+    "human score.",
+    "Ability gap": "How far a subgroup's human scores lie above the others', in SDs. It is no fault of the "
+    "machine.",
+    "Policy": "A way to choose which responses go to a human first.",
+    "Safe share": "The least share of responses for humans that reaches the target QWK with 95% confidence.",
+    "Cost of the rule": "The raw score's PRMSE minus that of the levels which the rule makes of it.",
     "System": "A way to score: a model together with a rule, or a set of scores made elsewhere.",
     "Model": "What learns from the rated responses, and gives each new one a raw score.",
     "Rule": "What turns a raw score into a level of the scale.",
     "Feature": "A measurement of a response, such as its speaking rate, from which a model predicts the "
     "score.",
-    "Exact": "The share of responses to which both give the same level.",
-    "Adjacent": "The share of responses on which the two scores are at most one level apart.",
     "Kappa": "Cohen's kappa: exact agreement beyond what chance would give. It treats every miss alike.",
-    "Raw r": "The correlation of the human score with the model's raw score, before any rule.",
     "Partial r": "A feature's correlation with the human score, once every other feature is allowed for.",
     "Disattenuated r": "The machine's correlation with the human score, corrected for the raters' own noise.",
     "Odds ratio": "How many times greater the odds of a higher level become with one SD more of a feature.",

@@ -1,21 +1,23 @@
 """What each column is called for people. CSV files keep the column's own name."""
 
+from scoremodels.evaluation.metrics import METRICS
+
 _PLAIN = (
     "system model rule selection standing limit subgroup value verdict column prompt policy budget case "
-    "feature level cause rows source share form fit candidates repeats missing mean min max kappa exact "
-    "adjacent small groups coefficient importance cuts forecasts forecast observed human machine "
-    "mispronounced histogram warning fits failed seconds difference"
+    "feature level cause rows source share form fit candidates repeats missing mean min max kappa "
+    "small groups coefficient importance cuts forecasts forecast observed human machine "
+    "mispronounced histogram warning fits failed seconds difference "
+    "rater severity spread bias shift gain band shortest longest error note sentence scenario measure rate "
+    "target"
 )
 
 HEADINGS = {name: name.capitalize() for name in _PLAIN.split()} | {
-    name: name.upper() for name in ("qwk", "mae", "rmse", "smd", "dsm", "prmse", "sd", "vif", "icc", "n")
+    name: name.upper() for name in ("dsm", "sd", "vif", "icc", "n")
 }
+HEADINGS |= {metric.name: metric.heading for metric in METRICS}
 HEADINGS |= {
     "size": "Training rows",
     "n_test": "Test responses",
-    "pearson": "r",
-    "pearson_raw": "Raw r",
-    "r2": "R²",
     "metric": "Metric",
     "wilcoxon_p": "Wilcoxon p",
     "wilcoxon_per_response_p": "Wilcoxon p, per response",
@@ -31,7 +33,6 @@ HEADINGS |= {
     "n_multiple": "Rated more often",
     "error_variance": "Rater error variance",
     "true_variance": "True score variance",
-    "mse_true": "MSE, true score",
     "disattenuated_r": "Disattenuated r",
     "rater_a": "Rater A",
     "rater_b": "Rater B",
@@ -53,7 +54,34 @@ HEADINGS |= {
     "p_miss": "pMiss",
     "p_fa": "pFA",
     **{f"merit_{weight / 10:g}": f"Merit, w {weight / 10:g}" for weight in range(5, 11)},
-    "share_needed": "Share to reach the target",
+    "share_needed": "Best guess",
+    "share_sure": "Safe share",
+    "gain_over_lowest": "Gain over lowest at 10%",
+    "regret_high": "At most behind the best",
+    "qwk_corrected": "QWK, corrected for being picked",
+    "systems": "Systems compared",
+    "kept": "Of those, may be the best",
+    "baseline": "Plain linear baseline",
+    "over_baseline": "QWK over that baseline",
+    "enough_at": "Enough at",
+    "part": "Subgroup",
+    "ability_gap": "Ability gap",
+    "bias_verdict": "Is it biased?",
+    "qwk_rest": "QWK of the rest",
+    "pearson_rest": "r of the rest",
+    "accuracy_verdict": "Is it less accurate?",
+    "rule_cost": "Cost of the rule",
+    "qwk_others": "QWK with other raters",
+    "qwk_machine": "QWK with the machine",
+    "rater_qwk": "A rater's QWK",
+    "out_of_range": "Outside the humans' range",
+    "qwk_degradation": "QWK degradation",
+    "r_degradation": "r degradation",
+    "human_r": "Human r with length",
+    "machine_r": "Machine r with length",
+    "error_change": "Change in error",
+    "rmse_change": "Change in RMSE",
+    "out_of": "Out of",
     "qwk_at_tenth": "QWK at 10%",
     "gain_over_random": "Gain over random at 10%",
     "best_qwk": "Highest QWK",

@@ -1,10 +1,12 @@
 """Tables and text as Markdown and LaTeX. A user's text stays text in both."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from textwrap import indent
 
 from scoremodels.report.cells import HISTOGRAM, Cell, Sheet
-from scoremodels.report.parts import Table
+from scoremodels.report.parts import Command, Facts, Page, Part, Table, Text
 
 # An underscore inside a word is not emphasis, and column names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -45,6 +47,35 @@ def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
+def markdown_summary(page: Page) -> str:
+    """A page's answers, warnings, texts and tables, without its figures and folded parts."""
+    blocks = [f"# {markdown_text(page.title)}", *(f"**{markdown_text(flag)}**" for flag in page.flags)]
+    answers = [
+        f"- {markdown_text(card.question)} **{markdown_text(card.answer)}.** {markdown_text(card.detail)}".strip()
+        for card in page.cards
+    ]
+    blocks += [markdown_text(page.subtitle), "\n".join(answers)]
+    blocks += [_markdown_part(part) for card in page.cards for part in card.parts]
+    blocks += [f"> **Warning.** {markdown_text(warning)}" for warning in page.warnings]
+    for section in page.sections:
+        blocks += [f"## {markdown_text(section.title)}", *map(_markdown_part, section.parts)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _markdown_part(part: Part) -> str:
+    match part:
+        case Text(text, lead):
+            return f"**{markdown_text(lead)}** {markdown_text(text)}" if lead else markdown_text(text)
+        case Command(purpose, line):
+            return f"{markdown_text(purpose)}:\n\n{indent(line, '    ')}"
+        case Facts(_, items):
+            return "  \n".join(f"**{markdown_text(name)}:** {markdown_text(value)}" for name, value in items)
+        case Table():
+            note = markdown_text(note_of(part))
+            return f"### {markdown_text(part.title)}\n\n{markdown_table(part.sheet)}\n{note}".strip()
+    return ""
+
+
 def markdown_tables(tables: Sequence[Table]) -> str:
     """Each table, and under it its title and explanation."""
     return "\n".join(
@@ -65,12 +96,12 @@ def latex_tables(tables: Sequence[Table]) -> str:
 
 def note_of(table: Table) -> str:
     """The table's explanation, with what bold and italics stand for."""
-    meanings: dict[str, str] = {}
+    meanings = defaultdict(list)
     for mark, meaning in table.key:
         if mark in _EMPHASIS:
-            meanings[_EMPHASIS[mark]] = meaning
+            meanings[_EMPHASIS[mark]].append(meaning)
     return " ".join(
-        [table.caption, *(f"In {kind}: {meaning}." for kind, meaning in meanings.items())]
+        [table.caption, *(f"In {kind}: {', or '.join(said)}." for kind, said in meanings.items())]
     ).strip()
 
 

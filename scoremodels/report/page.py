@@ -1,153 +1,238 @@
-"""report.html: one file, with no script and nothing to fetch."""
+"""The page of a bake-off or an evaluation."""
 
-from base64 import b64encode
-from collections.abc import Mapping
-from itertools import groupby
-from typing import Any, NamedTuple
-
-import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from scoremodels.analysis.analyse import Analysis
-from scoremodels.analysis.limits import WORST_FIRST
-from scoremodels.report import crossed, overview
-from scoremodels.report.cells import Sheet, sheet_of
-from scoremodels.report.contents import LEADERBOARD, LEARNING_CURVES, SECTIONS, Listing, Picture, Section
+from scoremodels.analysis.error_rates import error_rates
+from scoremodels.report import contents, crossed, meanings, overview
+from scoremodels.report.answers import answer_cards
+from scoremodels.report.cells import Cell, Sheet, sheet_of
+from scoremodels.report.contents import Chapter, Entry, Figure, Findings, Folded, Listing
+from scoremodels.report.listings import Listings, filled, metric_columns
+from scoremodels.report.lookup import shown_model, system_anchors
+from scoremodels.report.parts import Facts, Fold, Link, Page, Part, Picture, Section, Table, Text, anchor_of
+from scoremodels.report.render import templates
+from scoremodels.report.result_charts import chart_names, chart_of
+from scoremodels.report.table_html import table_html
 from scoremodels.store.record import versions
 
-# Rows in view. The rest of a longer table is folded away.
-_IN_VIEW = 12
-_MAX_CROSSED_LEVELS = 25
-_FOLDED = {"leaderboard", "differences", "detection", "collinear_pairs", "fit_warnings"}
+_STANDINGS = {"leader": "highest QWK", "tied": "may be the best", "behind": "behind"}
 
 
-class Shown(NamedTuple):
-    """A listing, ready for the template."""
-
-    title: str
-    caption: str
-    in_view: Sheet | None
-    folded: list[tuple[str, Sheet]]
-
-
-def page_html(result: Analysis, figures: Mapping[str, str]) -> str:
-    first = LEARNING_CURVES if LEARNING_CURVES.name in figures else LEADERBOARD
-    findings = dict(result.findings)
-    drawn = {name: b64encode(svg.encode()).decode() for name, svg in figures.items()}
-    sections = [(section, _blocks(result, section, set(figures) - {first.name})) for section in SECTIONS]
-    return _render(
-        "report.html",
-        result,
-        findings=findings,
-        first=first,
-        figures=drawn,
-        limits=_leaders_limits(result),
-        sections=[(section, blocks) for section, blocks in sections if blocks or section.finding in findings],
-        versions=versions(),
+def result_page(result: Analysis, exports: bool = True, back: Link | None = None) -> Page:
+    """Without `exports`, the page links to no Markdown, LaTeX or figure file."""
+    builder = _Builder(result)
+    sections = [builder.section(chapter) for chapter in contents.CHAPTERS]
+    sections += [builder.systems(), builder.error_rates()]
+    sections = [section for section in sections if section.parts]
+    sections.append(_record(result, builder.shown, exports))
+    titles = {section.title for section in sections}
+    return Page(
+        overview.title(result),
+        f"Scale {result.dataset.scale}. {result.options.design}",
+        [card if card.section in titles else card._replace(section="") for card in answer_cards(result)],
+        sections,
+        result.warnings,
+        flags=[overview.SIMULATED] if result.dataset.simulated else [],
+        back=back,
+        names=dict(_models(result) + _rules(result)) | meanings.POLICIES,
     )
 
 
 def notebook_html(result: Analysis) -> str:
-    """The leaderboard and the findings, without styles that would leak into a notebook."""
-    return _render("notebook.html", result)
-
-
-def _leaders_limits(result: Analysis) -> Sheet:
-    """Of the subgroups, only the one with the worst verdict, and among those the furthest from zero."""
-    own = result.tables["limits"][result.tables["limits"]["system"] == result.leader.name]
-    parts = own[own["subgroup"] != ""].sort_values("value", key=abs, ascending=False, kind="stable")
-    worst = parts.sort_values("verdict", key=lambda said: said.map(WORST_FIRST.index), kind="stable").head(1)
-    shown = pd.concat([own[own["subgroup"] == ""], worst.assign(limit=worst["limit"] + ", worst subgroup")])
-    return sheet_of(shown, ["limit", "value!", "verdict"])
-
-
-def _render(template: str, result: Analysis, **values: Any) -> str:
-    environment = Environment(
-        loader=PackageLoader("scoremodels.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    """The answers, the leaderboard and the findings, without styles that would leak into a notebook."""
+    heading, sheet = overview.ranking(result)
+    return (
+        templates()
+        .get_template("notebook.html")
+        .render(result=result, cards=answer_cards(result), heading=heading, table=table_html(sheet))
     )
-    environment.filters["bars"] = _bars
-    if crossed.has_several_rules(result):
-        heading = f"QWK by model and rule, at {result.leader.size:,} training rows"
-        board = crossed.model_by_rule(result)
-    else:
-        heading, board = overview.ranking(result)
-    shared = {
-        "title": overview.title(result),
-        "simulated": overview.SIMULATED,
-        "heading": heading,
-        "board": board,
-    }
-    return environment.get_template(template).render(result=result, **shared, **values)
 
 
-def _blocks(result: Analysis, section: Section, figures: set[str]) -> list[list[Picture] | Shown]:
-    """The parts that have data. Neighbouring pictures share a row."""
-    blocks: list[list[Picture] | Shown] = []
-    for _, parts in groupby(section.parts, type):
-        run = list(parts)
-        if pictures := [part for part in run if isinstance(part, Picture) and part.name in figures]:
-            blocks.append(pictures)
-        blocks += [shown for part in run if isinstance(part, Listing) and (shown := _shown(result, part))]
-    return blocks
+class _Builder:
+    def __init__(self, result: Analysis) -> None:
+        self.result, self.listings, self.charts = result, Listings(result), chart_names(result)
+        self.shown: set[str] = set()  # the result's tables that the page has shown so far
+        self.kinds = {str(verdict.kind) for verdict in result.verdicts}  # of the sentences so far
 
+    def section(self, chapter: Chapter) -> Section:
+        parts = self._parts(chapter.entries)
+        if chapter is contents.CHOICE and not self.result.is_evaluation:
+            parts += [Facts("The models", _models(self.result)), Facts("The rules", _rules(self.result))]
+        if chapter is contents.AGREEMENT:
+            said = [verdict.answer for verdict in self.result.verdicts if verdict.kind == "agreement"]
+            parts = [*(Text(answer, link=self._rates_link("agreement")) for answer in said), *parts]
+        return Section(chapter.title, parts, self._worded(chapter.about))
 
-def _shown(result: Analysis, listing: Listing) -> Shown | None:
-    table = result.tables.get("leaderboard" if listing.name == "differences" else listing.name)
-    if table is None or (listing.name == "differences" and len(table) == 1):
-        return None
-    if listing.name == "differences":
-        table = table.iloc[1:]
-    caption = f"{listing.caption} {result.notes.get(listing.name, '')}".strip()
-    if listing.name == "leaderboard":
-        caption = f"{caption} {result.notes.get('leaderboard_rounded', '')}"
-    if listing.name == "confusion" and len(result.levels) > _MAX_CROSSED_LEVELS:
-        return None
-    if listing.per:
-        each = [
-            (str(name), _sheet(result, listing, _filled(part.drop(columns=listing.per))))
-            for name, part in table.groupby(listing.per, sort=False)
+    def systems(self) -> Section:
+        """A panel for each system, with its own rows of the tables that the other sections show for one."""
+        board, anchors = self.result.tables["leaderboard"], system_anchors(self.result)
+        measures = filled(sheet_of(board, metric_columns(self.result), len(board)))
+        entries = [entry for chapter in contents.CHAPTERS for entry in chapter.entries]
+        listings = {entry.name: entry for entry in entries if isinstance(entry, Listing)}
+        panels = []
+        for place, row in enumerate(board.itertuples() if anchors else ()):
+            name, agreement = row.system, crossed.transposed(measures, "Measure", place)
+            parts: list[Part] = [
+                Table("systems", f"Agreement of {name}", agreement, csv="tables/leaderboard.csv")
+            ]
+            lacking = []
+            for listing in (listings[shown] for shown in contents.IN_PANELS):
+                sheets = self.listings.each(listing)
+                if name in sheets:
+                    parts.append(
+                        self._table(listing, sheets[name], system=name)._replace(name="systems", caption="")
+                    )
+                elif sheets and name not in self.listings.systems_in(listing):
+                    lacking.append(listing.table)
+            if lacking:
+                parts.append(Text(_not_worked_out(lacking)))
+            standing = _STANDINGS.get(row.standing, row.standing)
+            note = f"QWK {measures.rows[place][0].text}, {standing}"
+            if name == self.result.recommended.name:
+                note += ", recommended"
+            panels.append(Fold(name, parts, note, anchors[name]))
+        return Section("Systems", panels, "Open any system to see its own figures. The highest QWK is first.")
+
+    def error_rates(self) -> Section:
+        about = (
+            "A verdict rests on a sample, and so can be wrong. Each kind of sentence was tried on many "
+            "simulated or resampled tests whose truth was known. These rates come from those, and not from "
+            "your data."
+        )
+        return Section(
+            "Error rates", [fold for kind, fold in _rate_folds().items() if kind in self.kinds], about
+        )
+
+    def _parts(self, entries: Sequence[Entry]) -> list[Part]:
+        return [part for entry in entries for part in self._shown(entry)]
+
+    def _shown(self, entry: Entry) -> Iterator[Part]:
+        match entry:
+            case Findings():
+                yield from self._findings(entry)
+            case Folded() if parts := self._parts(entry.parts):
+                yield Fold(entry.title, parts)
+            case Figure() if entry.name in self.charts:
+                yield self._picture(entry)
+            case Listing(per="model") if entry.table in self.result.tables:
+                yield from self._by_model(entry)
+            case Listing(per="system"):
+                if sheet := self.listings.each(entry).get(self.result.recommended.name):
+                    yield self._table(entry, sheet)
+            case Listing(per="") if sheet := self.listings.whole(entry):
+                yield self._table(entry, sheet)
+
+    def _findings(self, entry: Findings) -> list[Text]:
+        texts = [Text(text) for topic, text in self.result.findings if topic in entry.topics]
+        if texts:
+            self.kinds.add(entry.kind)
+            texts[-1] = texts[-1]._replace(link=self._rates_link(entry.kind))
+        return texts
+
+    def _rates_link(self, kind: str) -> Link | None:
+        fold = _rate_folds().get(kind)
+        return Link("How often is this wrong?", f"#{fold.anchor}") if fold else None
+
+    def _picture(self, figure: Figure) -> Picture:
+        is_of_one_model = figure.name in ("coefficients", "importance")
+        model = shown_model(self.result, figure.name) if is_of_one_model else self.result.recommended.scorer
+        return Picture(
+            figure.name,
+            self._worded(figure.title, model=model),
+            chart_of(self.result, figure.name),
+            self._worded(figure.caption, model=model) + self._of_another(model),
+            f"figures/{figure.name}.svg",
+        )
+
+    def _by_model(self, listing: Listing) -> Iterator[Part]:
+        sheets, first = self.listings.each(listing), shown_model(self.result, listing.table)
+        table = self._table(listing, sheets[first], model=first)
+        yield table._replace(caption=table.caption + self._of_another(first))
+        others = [
+            self._table(listing, sheet, model=model)._replace(name="other_models", caption="")
+            for model, sheet in sheets.items()
+            if model != first
         ]
-        if listing.name == "confusion":  # the leader's is a figure
-            return Shown(listing.title, caption, None, each) if len(each) > 1 else None
-        return Shown(f"{listing.title}: {each[0][0]}", caption, each[0][1], each[1:])
-    sheet = _sheet(result, listing, table)
-    if listing.name in _FOLDED and len(sheet.rows) > _IN_VIEW + 3:
-        rest = sheet._replace(rows=sheet.rows[_IN_VIEW:])
-        folded = [(f"{len(rest.rows) + rest.omitted:,} more rows", rest)]
-        return Shown(listing.title, caption, sheet._replace(rows=sheet.rows[:_IN_VIEW], omitted=0), folded)
-    return Shown(listing.title, caption, sheet, [])
+        if others:
+            note = ", ".join(model for model in sheets if model != first)
+            yield Fold(self._worded(listing.title, model="the other models"), others, note)
+
+    def _of_another(self, model: str) -> str:
+        recommended = self.result.recommended.scorer
+        if model == recommended:
+            return ""
+        return f" This is of {model}, not of the recommended model: {recommended} gives none."
+
+    def _table(self, listing: Listing, sheet: Sheet, **names: str) -> Table:
+        self.shown.add(listing.table)
+        notes = self.result.notes
+        caption = [listing.caption, notes.get(listing.table, "")]
+        if listing.name == "leaderboard":
+            caption.append(notes.get("leaderboard_rounded", ""))
+        return Table(
+            listing.name,
+            self._worded(listing.title, **names),
+            sheet,
+            " ".join(filter(None, caption)),
+            csv=f"tables/{listing.table}.csv",
+            key=overview.key_of(sheet),
+        )
+
+    def _worded(self, text: str, **names: str) -> str:
+        key = self.result.recommended
+        return text.format(
+            **{"system": key.name, "model": key.scorer, "leader": self.result.leader.name} | names
+        )
 
 
-def _filled(table: pd.DataFrame) -> pd.DataFrame:
-    """Only a logit has odds ratios."""
-    odds = table.filter(like="odds_ratio")
-    return table.drop(columns=odds.columns) if odds.isna().all(axis=None) else table
-
-
-def _sheet(result: Analysis, listing: Listing, table: pd.DataFrame) -> Sheet:
-    match listing.name:
-        case "limits":
-            return crossed.system_by_limit(table)
-        case "plateaus":
-            return crossed.system_by_size(result)
-        case "cut_points" if len(result.levels) <= _MAX_CROSSED_LEVELS:
-            return crossed.system_by_level(table)
-        case "confusion":
-            return crossed.human_by_machine(table, result.levels)
-        case "leaderboard":
-            return sheet_of(table, ["system", *overview.agreement_columns(result)])
-    return sheet_of(table, listing.columns.split() or None)
-
-
-def _bars(counts: str) -> str:
-    """A histogram's counts as an SVG path, 16 units high. A bin that is not empty is always seen."""
-    heights = [int(count) for count in counts.split() if count.isdigit()]
-    return "".join(
-        f"M{4 * place} 16v-{max(1, 16 * height / max(heights)):.1f}h3.4V16z"
-        for place, height in enumerate(heights)
-        if height
+def _not_worked_out(tables: Sequence[str]) -> str:
+    return (
+        f"Not worked out for this system: {', '.join(dict.fromkeys(tables))}. In a large study, only each "
+        "model's best rule has them. Run the study with this model and rule alone to see them."
     )
+
+
+def _models(result: Analysis) -> list[tuple[str, str]]:
+    return [
+        (name, meanings.model_meaning(result, name))
+        for name in result.tables["leaderboard"]["model"].unique()
+    ]
+
+
+def _rules(result: Analysis) -> list[tuple[str, str]]:
+    return [(name, meanings.rule_meaning(result, name)) for name in result.metrics["rule"].unique()]
+
+
+@cache
+def _rate_folds() -> dict[str, Fold]:
+    """The measured error rates of each kind of sentence, which are the same on every page."""
+    caption = "A row marked false is how often the sentence was untrue, and one marked found is how often a "
+    caption += "true one was said. Groups are those in the test, such as speakers."
+    columns = ["sentence", "scenario", "groups", "measure", "rate", "out_of", "target"]
+    folds = {}
+    for kind, rates in error_rates().groupby("kind", sort=False):
+        sheet = filled(sheet_of(rates, columns, percent=["rate"]))
+        table = Table("error_rates", f"Error rates: {kind}", sheet, caption)
+        folds[kind] = Fold(kind.capitalize(), [table], anchor=anchor_of(f"error rates {kind}"))
+    return folds
+
+
+def _record(result: Analysis, shown: set[str], exports: bool) -> Section:
+    rows = []
+    for name in overview.tables_elsewhere(result, shown):
+        csv = f"tables/{name}.csv" if name in result.tables else f"{name}.csv"
+        row = [Cell(contents.ELSEWHERE.get(name, name)), Cell("CSV", link=csv)]
+        if exports and name not in contents.POINTS_TO_PLOT:
+            row += [Cell("Markdown", link=f"tables/{name}.md"), Cell("LaTeX", link=f"tables/{name}.tex")]
+        rows.append(row + [Cell("")] * (4 - len(row)))
+    files = filled(Sheet(["Table", "Every row", "To read", "To typeset"], [False] * 4, rows))
+    facts = [("Data", note) for note in result.dataset.notes]
+    facts += [("Features", f"From {result.dataset.backend}.")] if result.dataset.backend else []
+    facts += [
+        ("Seed", str(result.options.seed)),
+        ("Made with", ", ".join(f"{name} {version}" for name, version in versions().items())),
+    ]
+    further = Table("", "Further tables", files, "These are files beside this page.")
+    return Section("Record", [further, Facts("This run", facts)])

@@ -1,6 +1,7 @@
-"""The result in a terminal."""
+"""Tables and findings in a terminal."""
 
 import re
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -9,58 +10,83 @@ from rich.text import Text
 
 from scoremodels.analysis.analyse import Analysis
 from scoremodels.report import overview
+from scoremodels.report.answers import answer_cards
 from scoremodels.report.cells import Cell, Sheet
+from scoremodels.report.parts import Card
 
-_STYLES = {"leader": "bold cyan", "tied": "cyan"}
+_TONES = {"good": "green", "bad": "red", "unsure": "yellow"}
+_STYLES = _TONES | {"recommended": "bold reverse cyan", "leader": "bold cyan", "tied": "cyan"}
 # Signs carry the standing where there is no colour.
-_SIGNS = {"leader": "*", "tied": "="}
+_SIGNS = {"recommended": "<", "leader": "*", "tied": "="}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _PLAIN = str.maketrans({"≥": ">=", "≤": "<=", "·": "-"})
 _WIDEST_TEXT = 110
 
 
 def print_result(result: Analysis, console: Console | None = None) -> None:
-    """Print the leaderboard, the findings and the warnings."""
+    """Print the leaderboard, the findings and the warnings, and last the answers, where the eye rests."""
     console = console or Console(highlight=False)
-
-    def text(words: str, style: str = "") -> Text:
-        safe = _CONTROL.sub(" ", words).translate(_PLAIN)
-        return Text(safe.encode(console.encoding, "replace").decode(console.encoding), style)
-
-    def cell(content: Cell, signed: bool) -> Text:
-        sign = _SIGNS.get(content.mark, " ") if signed else ""
-        words = text(content.text + sign, _STYLES.get(content.mark, ""))
-        return Text.assemble(words, (f" {content.interval}", "dim")) if content.interval else words
-
     for heading, sheet in overview.tables(result):
-        signed = _signed_columns(sheet)
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for name, numeric, is_signed in zip(sheet.headings, sheet.numeric, signed, strict=True):
-            table.add_column(
-                text(name + " " * is_signed), justify="right" if numeric else "left", no_wrap=True
-            )
-        for row in sheet.rows:
-            table.add_row(*map(cell, row, signed))
-        # A narrow terminal must not cut a number short.
-        table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
-        console.print()
-        console.print(text(heading, "bold"))
-        console.print(table, crop=False)
-        if any(signed):
-            console.print(text("* the leader   = cannot be told from it   - the rule does not apply", "dim"))
-        if sheet.omitted:
-            console.print(text(f"and {sheet.omitted:,} more", "dim"))
-
+        print_sheet(heading, sheet, console)
     paragraphs = [(overview.SIMULATED, "", "bold")] if result.dataset.simulated else []
     paragraphs += [(f"{topic}: ", words, "bold") for topic, words in result.findings]
     paragraphs += [("Warning: ", warning, "bold yellow") for warning in result.warnings]
     for lead, words, style in paragraphs:
         console.print()
-        console.print(Text.assemble(text(lead, style), text(words)), width=min(console.width, _WIDEST_TEXT))
+        paragraph = Text.assemble(_text(console, lead, style), _text(console, words))
+        console.print(paragraph, width=min(console.width, _WIDEST_TEXT))
+    print_answers(answer_cards(result), console)
 
 
-def _signed_columns(sheet: Sheet) -> list[bool]:
-    is_marked = any(
-        cell.mark in _SIGNS for row in sheet.rows for cell, n in zip(row, sheet.numeric, strict=True) if n
-    )
-    return [numeric and is_marked for numeric in sheet.numeric]
+def print_answers(cards: Sequence[Card], console: Console) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(overflow="fold")
+    for card in cards:
+        style = f"bold {_TONES.get(card.tone, '')}"
+        table.add_row(_text(console, card.question), _text(console, card.answer, style))
+    console.print()
+    console.print(table)
+
+
+def print_sheet(heading: str, sheet: Sheet, console: Console) -> None:
+    signs = _signs(sheet)
+    signed = [numeric and bool(signs) for numeric in sheet.numeric]
+
+    def cell(content: Cell, is_signed: bool) -> Text:
+        sign = signs.get(content.mark, " ") if is_signed else ""
+        words = _text(console, content.text + sign, _STYLES.get(content.mark, ""))
+        return words + _text(console, f" {content.interval}", "dim") if content.interval else words
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, numeric, is_signed in zip(sheet.headings, sheet.numeric, signed, strict=True):
+        side = "right" if numeric else "left"
+        table.add_column(_text(console, name + " " * is_signed), justify=side, no_wrap=True)
+    for row in sheet.rows:
+        table.add_row(*map(cell, row, signed))
+    # A narrow terminal must not cut a number short.
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
+    console.print()
+    console.print(_text(console, heading, "bold"))
+    console.print(table, crop=False)
+    if signs:
+        key = [f"{signs[mark]} {meaning}" for mark, meaning in overview.key_of(sheet) if mark in signs]
+        if any(content.text == "·" for row in sheet.rows for content in row):
+            key.append("- does not apply")
+        console.print(_text(console, "   ".join(key), "dim"))
+    if sheet.omitted:
+        console.print(_text(console, f"and {sheet.omitted:,} more", "dim"))
+
+
+def _text(console: Console, words: str, style: str = "") -> Text:
+    safe = _CONTROL.sub(" ", words).translate(_PLAIN)
+    return Text(safe.encode(console.encoding, "replace").decode(console.encoding), style)
+
+
+def _signs(sheet: Sheet) -> dict[str, str]:
+    """The signs that the sheet's numbers need. A leader that is recommended keeps the leader's sign."""
+    marks = {
+        cell.mark for row in sheet.rows for cell, numeric in zip(row, sheet.numeric, strict=True) if numeric
+    }
+    signs = _SIGNS if "leader" in marks else _SIGNS | {"recommended": _SIGNS["leader"]}
+    return {mark: sign for mark, sign in signs.items() if mark in marks}

@@ -9,14 +9,11 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scoremodels.analysis.analyse import Analysis
+from scoremodels.report.charts import Span
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Markers and dashes repeat the message.
-BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7"
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#1c2530")
 INK, GREY, FAINT = "#1c2530", "#7b8794", "#e4e8ec"
-_COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, INK)
-_MARKERS = "os^Dv"
-MAX_LINES = 12
 
 STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -65,7 +62,6 @@ class Drawing(Figure):
 
 
 def canvas(
-    result: Analysis,
     x: str,
     y: str = "",
     height: float = 3.5,
@@ -82,10 +78,18 @@ def canvas(
     # Fixed places spare measuring every tick label.
     axes.xaxis.set_label_coords(0.5, -0.32 / (height - bottom - top))
     axes.yaxis.set_label_coords(-(left - 0.2) / (WIDTH - left - right), 0.5)
-    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
-    if result.dataset.simulated:
-        figure.text(0.995, 0.01, "simulated data", ha="right", va="bottom", color=GREY, size=8)
     return figure, axes
+
+
+def set_scale(axes: Axes, side: str, ends: Span, ticks: Sequence[tuple[float, str]]) -> None:
+    """Fix the ends and the ticks of the side "x" or "y"."""
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    axis.set_ticks([place for place, _ in ticks], [label(name) for _, name in ticks])
+    axes.set(**{f"{side}lim": ends})
+
+
+def mark_simulated(figure: Figure) -> None:
+    figure.text(0.995, 0.01, "simulated data", ha="right", va="bottom", color=GREY, size=8)
 
 
 def label(name: str) -> str:
@@ -97,19 +101,3 @@ def label(name: str) -> str:
 
 def room_for(names: Sequence[str]) -> float:
     return _INCHES_PER_LETTER * max((len(label(name)) for name in names), default=0)
-
-
-def line_style(place: int) -> dict[str, Any]:
-    """The first line is the leader's, so it is drawn heavier and on top."""
-    return {
-        "color": _COLOURS[place if place < len(_COLOURS) else place - len(_COLOURS) + 1],
-        "marker": _MARKERS[place % len(_MARKERS)],
-        "linestyle": "-" if place < len(_COLOURS) else "--",
-        "linewidth": 2.2 if place == 0 else 1.2,
-        "zorder": 3 - place / 100,
-    }
-
-
-def side_legend(axes: Axes, lines: Sequence[Any], names: Sequence[str]) -> None:
-    labels = [label(name) for name in names]
-    axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, handletextpad=0.5)

@@ -1,0 +1,52 @@
+"""The built-in models, rules and policies in words for a reader who is no statistician."""
+
+from scoremodels.analysis.analyse import Analysis
+from scoremodels.analysis.systems import GIVEN
+
+MODELS = {
+    "logit": "Ordered logistic regression: a weighted sum of the features gives the chance of each level.",
+    "probit": "Ordered probit regression: a weighted sum of the features gives the chance of each level, "
+    "through the normal curve.",
+    "linear": "Linear regression: a weighted sum of the features, fitted to come close to the human score.",
+    "ridge": "Linear regression whose weights are held back, so that it is steadier on few responses.",
+    "cart": "A decision tree: a series of yes-or-no questions about the features leads to a level.",
+    "gce": "Learns what the features look like at each level, and gives the level to be expected.",
+    "lca": "Linear regression, followed by a curve that bends its scores towards the humans'.",
+    "neural": "A small neural network, which can follow curved relations between features and score.",
+    "ranksvm": "A weighted sum of the features, fitted to put each pair of responses in the right order.",
+    "listnet": "A weighted sum of the features, fitted to put the whole list of responses in the right "
+    "order.",
+    "mord-at": "An ordered logistic model that is penalised for every level by which it misses.",
+    "mord-it": "An ordered logistic model that is penalised at the two edges of the right level.",
+    "boosting": "Many small decision trees, each correcting those before it.",
+    "best-feature": "A straight line through the one feature that follows the human score most closely.",
+}
+RULES = {
+    "round": "Gives the level nearest to the raw score.",
+    "mode": "Gives the level that the model finds most probable.",
+    "rescale": "Stretches the raw scores to the mean and spread of the human scores, then rounds.",
+    "quantize": "Places the cut points for the least error, with more weight on rare levels.",
+    "kappa": "Places the cut points that give the highest QWK on the responses that it learns from.",
+    GIVEN: "Takes the scores as they were given.",
+}
+POLICIES = {
+    "predicted": "Sends first the responses on which a human is predicted to help most.",
+    "lowest": "Sends first the responses with the lowest raw scores.",
+    "random": "Sends responses at random.",
+    "hard-case": "Sends first the responses on which two raters differ. It needs the very ratings that it "
+    "means to save, so it cannot be used in practice.",
+}
+
+
+def model_meaning(result: Analysis, name: str) -> str:
+    if result.is_evaluation:
+        return "Scores made elsewhere, and supplied under this name."
+    return MODELS.get(result.stands_for.get(name, name), "A model supplied by whoever ran this study.")
+
+
+def rule_meaning(result: Analysis, name: str) -> str:
+    return RULES.get(result.stands_for.get(name, name), "A rule supplied by whoever ran this study.")
+
+
+def selection_meaning(name: str) -> str:
+    return f"Uses only the features that the selection '{name}' kept, on the training rows."
