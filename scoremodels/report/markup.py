@@ -50,10 +50,7 @@ def latex_text(text: str) -> str:
 def markdown_summary(page: Page) -> str:
     """A page's answers, warnings, texts and tables, without its figures and folded parts."""
     blocks = [f"# {markdown_text(page.title)}", *(f"**{markdown_text(flag)}**" for flag in page.flags)]
-    answers = [
-        f"- {markdown_text(card.question)} **{markdown_text(card.answer)}.** {markdown_text(card.detail)}".strip()
-        for card in page.cards
-    ]
+    answers = ["- {} **{}.** {}".format(*map(markdown_text, card[:3])).strip() for card in page.cards]
     blocks += [markdown_text(page.subtitle), "\n".join(answers)]
     blocks += [_markdown_part(part) for card in page.cards for part in card.parts]
     blocks += [f"> **Warning.** {markdown_text(warning)}" for warning in page.warnings]

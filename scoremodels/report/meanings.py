@@ -19,6 +19,7 @@ MODELS = {
     "mord-at": "An ordered logistic model that is penalised for every level by which it misses.",
     "mord-it": "An ordered logistic model that is penalised at the two edges of the right level.",
     "boosting": "Many small decision trees, each correcting those before it.",
+    "ranknet": "A network fitted to put each pair of responses in the right order.",
     "best-feature": "A straight line through the one feature that follows the human score most closely.",
 }
 RULES = {
@@ -41,12 +42,14 @@ POLICIES = {
 def model_meaning(result: Analysis, name: str) -> str:
     if result.is_evaluation:
         return "Scores made elsewhere, and supplied under this name."
-    return MODELS.get(result.stands_for.get(name, name), "A model supplied by whoever ran this study.")
+    return MODELS.get(getattr(result, "stands_for", {}).get(name, name), "A model supplied by whoever ran this study.")
 
 
 def rule_meaning(result: Analysis, name: str) -> str:
-    return RULES.get(result.stands_for.get(name, name), "A rule supplied by whoever ran this study.")
+    return RULES.get(getattr(result, "stands_for", {}).get(name, name), "A rule supplied by whoever ran this study.")
 
 
 def selection_meaning(name: str) -> str:
-    return f"Uses only the features that the selection '{name}' kept, on the training rows."
+    if name == "quantized":
+        return "Uses the features that follow the score, each as it is or cut into levels, whichever is closer."
+    return f"Uses only the {name.removeprefix('top')} features that did most on the training rows."
