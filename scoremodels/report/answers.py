@@ -46,7 +46,9 @@ def answer_cards(result: Analysis) -> list[Card]:
             )
     if not cards:  # a folder from before there were verdicts
         cards = [Card("Which system leads?", result.leader.name, dict(result.findings).get("Leader", ""))]
-    return [cards[0]._replace(parts=_what_it_is(result)), *cards[1:]]
+    main = cards[0]._replace(parts=_what_it_is(result))
+    # "Use this" is advice, and stands whether or not another system might be as good.
+    return [main._replace(tone="neutral") if main.answer == f"Use {name}" else main, *cards[1:]]
 
 
 def _what_it_is(result: Analysis) -> list[Part]:

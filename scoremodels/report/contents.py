@@ -22,6 +22,7 @@ class Listing(NamedTuple):
     per: str = ""  # "system" or "model": a table for each, of which the recommended one's is in view
     source: str = ""  # the result's table, if that has another name
     headings: Mapping[str, str] = MappingProxyType({})
+    in_view: int = 12  # rows
 
     @property
     def table(self) -> str:
@@ -33,14 +34,7 @@ class Findings(NamedTuple):
     kind: str = ""  # of the sentences, among the error rates
 
 
-class Folded(NamedTuple):
-    """For the specialist, and closed until asked for."""
-
-    title: str
-    parts: tuple[Figure | Listing, ...]
-
-
-Entry = Figure | Listing | Findings | Folded
+Entry = Figure | Listing | Findings
 
 
 class Chapter(NamedTuple):
@@ -48,6 +42,9 @@ class Chapter(NamedTuple):
     about: str
     entries: tuple[Entry, ...]
 
+
+# Rows in view where the first and the recommended one say most.
+_FEW = 3
 
 CHOICE = Chapter(
     "Choice",
@@ -74,6 +71,7 @@ CHOICE = Chapter(
             "system qwk difference regret_high standing",
             source="leaderboard",
             headings={"difference": "Minus the leader's"},
+            in_view=6,
         ),
         Listing(
             "recommendation",
@@ -101,14 +99,15 @@ AGREEMENT = Chapter(
             "The two agree on the diagonal.",
             per="system",
         ),
-        Listing("leaderboard", "Every system, by every measure"),
+        Listing("leaderboard", "Every system, by every measure", in_view=6),
         Listing(
             "candidates",
             "Per candidate",
             "Each candidate's mean machine score against the mean human score. Errors on single responses "
             "partly cancel in a mean.",
+            in_view=_FEW,
         ),
-        Folded("The share at each level, for each system", (Listing("distribution", "Levels given"),)),
+        Listing("distribution", "Levels given by every system", in_view=_FEW),
     ),
 )
 
@@ -135,7 +134,7 @@ LIMITS = Chapter(
             source="limits",
             headings={"subgroup": "Responses"},
         ),
-        Listing("limits", "The limits for every system"),
+        Listing("limits", "The limits for every system", in_view=_FEW),
     ),
 )
 
@@ -154,13 +153,21 @@ RATERS = Chapter(
             "Every system beside a rater",
             "Exact agreement takes scores as given, so it is near 0 for a system that does not round.",
             "system n qwk pearson kappa exact adjacent smd",
+            in_view=_FEW + 1,
         ),
-        Listing("degradation", "Degradation", "The machine's figure minus the raters'."),
+        Listing(
+            "degradation",
+            "Degradation",
+            "The machine's figure minus the raters'.",
+            "system qwk pearson kappa exact adjacent smd",
+            in_view=_FEW,
+        ),
         Listing(
             "true_score",
             "Against the true score",
             "A rule that spreads the scores out, to match the humans', gains QWK and costs PRMSE.",
             "system prmse prmse_raw rule_cost disattenuated_r mse_true",
+            in_view=_FEW,
         ),
         Findings(("Rater severity",), "severity"),
         Figure(
@@ -174,7 +181,7 @@ RATERS = Chapter(
             "A spread above 1 is a rater who uses more of the scale than the others do.",
             "rater n severity verdict mean spread qwk_others qwk_machine",
         ),
-        Listing("rater_pairs", "Rater against rater", "On the test responses that both rated."),
+        Listing("rater_pairs", "Rater against rater", "On the test responses that both rated.", in_view=6),
         Listing("intraclass", "Intraclass correlations", "On the test responses that every rater rated."),
     ),
 )
@@ -233,6 +240,7 @@ FAIRNESS = Chapter(
             "On the training rows, with any that are named first. A shifted feature differs between people "
             "of the same ability, here in its own SDs. A weaker one follows the score less closely.",
             "feature part shift pearson pearson_rest verdict",
+            in_view=6,
         ),
     ),
 )
@@ -318,12 +326,14 @@ PROMPTS = Chapter(
             "within_prompts",
             "Within prompts",
             "All prompts together, each about its own means, so that telling prompts apart earns nothing.",
+            in_view=_FEW,
         ),
         Listing(
             "prompt_fits",
             "Pooled, per-prompt and unseen-prompt fits",
             "A per-prompt fit learns from that prompt alone, and an unseen-prompt fit from other prompts "
             "alone. Each is set against the pooled fit on the responses that it could score.",
+            in_view=6,
         ),
     ),
 )
@@ -351,6 +361,7 @@ LENGTH = Chapter(
             "A change is from the shortest band to the longest.",
             "system human_r! machine_r partial_r error_change rmse_change",
             headings={"partial_r": "r of the scores at equal length"},
+            in_view=_FEW,
         ),
     ),
 )
@@ -365,6 +376,8 @@ DETECTION = Chapter(
             "detection",
             "Misses and false alarms",
             "The figure of merit weighs pMiss by w and pFA by the rest. Lower is better.",
+            "system p_miss p_fa merit_0.5 merit_0.6 merit_0.7 merit_0.8 merit_0.9 merit_1",
+            in_view=6,
         ),
     ),
 )
@@ -380,6 +393,7 @@ EXPLANATION = Chapter(
             "Coefficients of {model}",
             "The effect of one SD of a feature, with the others held fixed. Intervals respect groups. A "
             "penalised coefficient is pulled towards zero, and its interval with it.",
+            in_view=6,
             per="model",
         ),
         Listing(
@@ -387,12 +401,14 @@ EXPLANATION = Chapter(
             "Proportional odds in {model}",
             "The model takes one slope to suit every cut of the scale. Here separate binary fits are made at "
             "several cuts, and a small p says that a feature's slope varies among them.",
+            in_view=_FEW,
             per="model",
         ),
         Listing(
             "importance",
             "Permutation importance in {model}",
             "How far the raw score's r falls on test responses when one feature is shuffled.",
+            in_view=_FEW,
             per="model",
         ),
         Listing(
@@ -400,6 +416,7 @@ EXPLANATION = Chapter(
             "Cut points",
             "The raw score at which each level starts. A level that starts where the next does is never "
             "given; a dot is a cut beyond every score.",
+            in_view=_FEW,
         ),
         Figure(
             "calibration",
@@ -420,7 +437,7 @@ DATA = Chapter(
             "On the training rows. Each r is with the human score.",
             "feature histogram missing mean sd min max pearson partial_r vif",
         ),
-        Listing("collinear_pairs", "Features that correlate above 0.8"),
+        Listing("collinear_pairs", "Features that correlate above 0.8", in_view=_FEW),
         Listing("fitting", "Fits, by model"),
         Listing("fit_warnings", "What the fits warned of"),
     ),

@@ -42,14 +42,20 @@ POLICIES = {
 def model_meaning(result: Analysis, name: str) -> str:
     if result.is_evaluation:
         return "Scores made elsewhere, and supplied under this name."
-    return MODELS.get(getattr(result, "stands_for", {}).get(name, name), "A model supplied by whoever ran this study.")
+    return MODELS.get(
+        getattr(result, "stands_for", {}).get(name, name), "A model supplied by whoever ran this study."
+    )
 
 
 def rule_meaning(result: Analysis, name: str) -> str:
-    return RULES.get(getattr(result, "stands_for", {}).get(name, name), "A rule supplied by whoever ran this study.")
+    return RULES.get(
+        getattr(result, "stands_for", {}).get(name, name), "A rule supplied by whoever ran this study."
+    )
 
 
 def selection_meaning(name: str) -> str:
     if name == "quantized":
-        return "Uses the features that follow the score, each as it is or cut into levels, whichever is closer."
+        return (
+            "Uses the features that follow the score, each as it is or cut into levels, whichever is closer."
+        )
     return f"Uses only the {name.removeprefix('top')} features that did most on the training rows."

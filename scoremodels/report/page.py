@@ -8,7 +8,7 @@ from scoremodels.analysis.error_rates import error_rates
 from scoremodels.report import contents, crossed, meanings, overview
 from scoremodels.report.answers import answer_cards
 from scoremodels.report.cells import Cell, Sheet, sheet_of
-from scoremodels.report.contents import Chapter, Entry, Figure, Findings, Folded, Listing
+from scoremodels.report.contents import Chapter, Entry, Figure, Findings, Listing
 from scoremodels.report.listings import Listings, filled, metric_columns
 from scoremodels.report.lookup import shown_model, system_anchors
 from scoremodels.report.parts import Facts, Fold, Link, Page, Part, Picture, Section, Table, Text, anchor_of
@@ -57,7 +57,7 @@ class _Builder:
         self.kinds = {str(verdict.kind) for verdict in result.verdicts}  # of the sentences so far
 
     def section(self, chapter: Chapter) -> Section:
-        parts = self._parts(chapter.entries)
+        parts = [part for entry in chapter.entries for part in self._shown(entry)]
         if chapter is contents.CHOICE and not self.result.is_evaluation:
             parts += [Facts("The models", _models(self.result)), Facts("The rules", _rules(self.result))]
         if chapter is contents.AGREEMENT:
@@ -105,15 +105,10 @@ class _Builder:
             "Error rates", [fold for kind, fold in _rate_folds().items() if kind in self.kinds], about
         )
 
-    def _parts(self, entries: Sequence[Entry]) -> list[Part]:
-        return [part for entry in entries for part in self._shown(entry)]
-
     def _shown(self, entry: Entry) -> Iterator[Part]:
         match entry:
             case Findings():
                 yield from self._findings(entry)
-            case Folded() if parts := self._parts(entry.parts):
-                yield Fold(entry.title, parts)
             case Figure() if entry.name in self.charts:
                 yield self._picture(entry)
             case Listing(per="model") if entry.table in self.result.tables:
@@ -163,7 +158,7 @@ class _Builder:
         recommended = self.result.recommended.scorer
         if model == recommended:
             return ""
-        return f" This is of {model}, not of the recommended model: {recommended} gives none."
+        return f" This is of {model}, since the recommended model, {recommended}, has none."
 
     def _table(self, listing: Listing, sheet: Sheet, **names: str) -> Table:
         self.shown.add(listing.table)
@@ -178,6 +173,7 @@ class _Builder:
             " ".join(filter(None, caption)),
             csv=f"tables/{listing.table}.csv",
             key=overview.key_of(sheet),
+            in_view=listing.in_view,
         )
 
     def _worded(self, text: str, **names: str) -> str:

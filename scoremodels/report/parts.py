@@ -46,6 +46,11 @@ class Table(NamedTuple):
     data: pd.DataFrame | None = None  # written in full to `tables/NAME.csv`
     csv: str = ""  # in place of `data`, the path from the page to a CSV file that is written elsewhere
     key: Sequence[tuple[str, str]] = ()  # a cell's mark, and what it means
+    in_view: int = 12  # of a much longer table, a screen shows so many rows until it is opened
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.sheet.rows) > self.in_view + 4
 
     @classmethod
     def of(

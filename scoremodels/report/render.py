@@ -13,7 +13,7 @@ from scoremodels.report.chart_html import chart_html
 from scoremodels.report.glossary import Glossary
 from scoremodels.report.markup import latex_tables, markdown_tables
 from scoremodels.report.parts import Link, Page, Part, Table, anchor_of
-from scoremodels.report.table_html import ROWS_IN_VIEW, printed_width, table_html
+from scoremodels.report.table_html import printed_width, table_html
 
 
 def write_page(page: Page, folder: Path, exports: bool = True, name: str = "report.html") -> Path:
@@ -73,7 +73,6 @@ def templates() -> Environment:
         printed_width=printed_width,
         runs_of=_runs_of,
         table_html=table_html,
-        ROWS_IN_VIEW=ROWS_IN_VIEW,
     )
     return environment
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -82,16 +83,15 @@ def importance(result: Analysis) -> Forest:
 
 def learning(result: Analysis, metric: str) -> Lines:
     """The leader's line is first, and the recommended system's has the band."""
-    shown, series = contenders(result, _MAX_LINES), []
-    chosen = shown["system"] == result.recommended.name
-    if metric != "qwk":  # the rules of one model share its raw score
-        shown = shown[chosen | (shown["scorer"] != result.recommended.scorer)]
-    colours = iter(range(1, len(shown) + 1))
-    for system in shown.itertuples():
+    series, colours = [], count(1)
+    for system in contenders(result, _MAX_LINES).itertuples():
         curve = curve_of(result, system.model, system.rule, system.selection)
-        name = system.system if metric == "qwk" else system.scorer
-        line = _banded(name, curve, metric)
-        series.append(line if chosen[system.Index] else line._replace(low=(), high=(), colour=next(colours)))
+        line = _banded(system.system if metric == "qwk" else system.scorer, curve, metric)
+        if system.system != result.recommended.name:
+            line = line._replace(low=(), high=(), colour=next(colours))
+            if metric != "qwk" and system.scorer == result.recommended.scorer:
+                continue  # the rules of one model share its raw score
+        series.append(line)
     measure = "QWK" if metric == "qwk" else "Pearson r of the raw score"
     return Lines(series, _sizes_axis(result.metrics["size"]), Axis(measure))
 
@@ -158,9 +158,9 @@ def calibration(result: Analysis) -> Lines:
 
 
 def distribution(result: Analysis) -> Columns:
-    table, count, name = result.tables["distribution"], len(result.levels), result.recommended.name
-    own = rows_of(table, "source", name)["share"].tolist()[-count:]
-    shares = [(name, own), ("human", table["share"].tolist()[:count])]
+    table, n_levels, name = result.tables["distribution"], len(result.levels), result.recommended.name
+    own = rows_of(table, "source", name)["share"].tolist()[-n_levels:]
+    shares = [(name, own), ("human", table["share"].tolist()[:n_levels])]
     return Columns(result.levels, shares, "Level", "Share of test responses")
 
 

@@ -7,23 +7,26 @@ from markupsafe import Markup
 
 from scoremodels.report.cells import HISTOGRAM, Cell, Sheet
 
-# On a screen, a much longer table shows these rows until it is opened.
-ROWS_IN_VIEW = 12
 # A longer text may wrap.
 _SHORT = 24
+_PLAIN = Cell("")[1:]
 
 
-def table_html(sheet: Sheet, heading: Callable[[str], str] = escape) -> Markup:
-    """`heading` gives the HTML of a column's heading or a row's name."""
+def table_html(sheet: Sheet, heading: Callable[[str], str] = escape, in_view: int | None = None) -> Markup:
+    """`heading` gives the HTML of a column's heading or a row's name.
+
+    Rows past `in_view` are marked as the rest, but for one that is recommended.
+    """
     sides = [' class="n"' if numeric else "" for numeric in sheet.numeric]
     head = "".join(
         f'<th scope="col"{side}>{heading(text)}</th>'
         for text, side in zip(sheet.headings, sides, strict=True)
     )
-    rows = [
-        f"<tr>{_row_name(name, heading)}{''.join(map(_cell, others, sides[1:]))}</tr>\n"
-        for name, *others in sheet.rows
-    ]
+    rows = []
+    for place, (name, *others) in enumerate(sheet.rows):
+        is_rest = in_view is not None and place >= in_view and name.mark != "recommended"
+        start = '<tr class="rest">' if is_rest else "<tr>"
+        rows.append(f"{start}{_row_name(name, heading)}{''.join(map(_cell, others, sides[1:]))}</tr>\n")
     return Markup(f"<table><thead><tr>{head}</tr></thead>\n<tbody>\n{''.join(rows)}</tbody></table>")
 
 
@@ -45,6 +48,8 @@ def _row_name(cell: Cell, heading: Callable[[str], str]) -> str:
 
 
 def _cell(cell: Cell, side: str) -> str:
+    if cell[1:] == _PLAIN and len(cell.text) <= _SHORT:  # as most are
+        return f"<td{side}>{escape(cell.text)}</td>"
     if cell.mark == HISTOGRAM:
         return f"<td>{_histogram(cell.text)}</td>"
     if len(cell.text) > _SHORT:
