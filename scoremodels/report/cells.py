@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from scoremodels.analysis.wording import at_most
 from scoremodels.evaluation.metrics import METRICS, SHARE
 from scoremodels.report.headings import heading_of
 
@@ -126,8 +125,8 @@ def _writer(name: str, kind: str) -> Callable[[Any], str]:
         return str
     if name in _PERCENT:
         return lambda value: _signed(value, "z.1%")
-    if name == "regret_high":
-        return at_most
+    if name == "regret_high":  # an upper bound, rounded up as the findings round it
+        return lambda value: decimal(math.ceil(round(value * 1000, 6)) / 1000)
     if name in ("p", "p_holm") or name.endswith("_p"):
         return lambda value: "<0.001" if value < 0.001 else f"{value:.3f}"
     return (lambda value: _signed(value, "z.4g")) if name in _ANY_SIZE else decimal

@@ -10,7 +10,7 @@ from scoremodels.report import overview
 from scoremodels.report.cells import Sheet, sheet_of
 from scoremodels.report.contents import ELSEWHERE, POINTS_TO_PLOT
 from scoremodels.report.listings import filled, metric_columns
-from scoremodels.report.markup import markdown_summary
+from scoremodels.report.markup import summary_markdown
 from scoremodels.report.page import result_page
 from scoremodels.report.parts import Link, Page, Section, Table, Text
 from scoremodels.report.render import write_exports, write_page
@@ -28,7 +28,7 @@ def write_result(result: Analysis, folder: Path, brief: bool = False, back: Link
         )
         page = result_page(result, not brief, back)
         write_page(page, folder, not brief)
-        (folder / "summary.md").write_text(markdown_summary(_summary(result, page)), "utf-8")
+        (folder / "summary.md").write_text(summary_markdown(_summary(result, page)), "utf-8")
         _write_frames(result, folder)
         if not brief:
             _write_further_exports(result, page, folder / "tables")

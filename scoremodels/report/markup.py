@@ -47,7 +47,7 @@ def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
-def markdown_summary(page: Page) -> str:
+def summary_markdown(page: Page) -> str:
     """A page's answers, warnings, texts and tables, without its figures and folded parts."""
     blocks = [f"# {markdown_text(page.title)}", *(f"**{markdown_text(flag)}**" for flag in page.flags)]
     answers = ["- {} **{}.** {}".format(*map(markdown_text, card[:3])).strip() for card in page.cards]

@@ -42,15 +42,11 @@ POLICIES = {
 def model_meaning(result: Analysis, name: str) -> str:
     if result.is_evaluation:
         return "Scores made elsewhere, and supplied under this name."
-    return MODELS.get(
-        getattr(result, "stands_for", {}).get(name, name), "A model supplied by whoever ran this study."
-    )
+    return MODELS.get(result.stands_for.get(name, name), "A model supplied by whoever ran this study.")
 
 
 def rule_meaning(result: Analysis, name: str) -> str:
-    return RULES.get(
-        getattr(result, "stands_for", {}).get(name, name), "A rule supplied by whoever ran this study."
-    )
+    return RULES.get(result.stands_for.get(name, name), "A rule supplied by whoever ran this study.")
 
 
 def selection_meaning(name: str) -> str:

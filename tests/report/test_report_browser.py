@@ -9,10 +9,23 @@ from playwright.sync_api import sync_playwright
 
 from scoremodels import evaluate
 
-SCREEN = {"width": 1280, "height": 800}
-TOO_WIDE = """[document.documentElement, ...document.querySelectorAll('.scroll')]
+SCREEN, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+A4 = {"width": 695, "height": 1000}  # within its margins
+OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
+TOO_WIDE = """selector => [document.documentElement, ...document.querySelectorAll(selector)]
     .filter(box => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1)
     .map(box => box.innerText.slice(0, 60))"""
+# The contrast of the Web Content Accessibility Guidelines, for each text against what lies behind it.
+LEAST_CONTRAST = """() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => ((part / 255 + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, part, place) => sum + part * [0.2126, 0.7152, 0.0722][place], 0.05);
+    const behind = box => getComputedStyle(box).backgroundColor.startsWith('rgb(')
+        ? getComputedStyle(box).backgroundColor : behind(box.parentElement);
+    return Math.min(...[...document.querySelectorAll('main :is(p, h3, th, a, small, span)')].map(box => {
+        const ratio = light(getComputedStyle(box).color) / light(behind(box));
+        return Math.max(ratio, 1 / ratio);
+    }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -23,19 +36,17 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture(params=["Liberation Sans", "DejaVu Sans"])
-def visit(browser, request):
-    """Open a folder's report, which must fetch nothing and raise no complaint.
-
-    Liberation Sans has Arial's widths. DejaVu Sans, a seventh wider, is what Linux shows without either.
-    """
-    page, events = browser.new_page(viewport=SCREEN), []
+@pytest.fixture
+def visit(browser):
+    """Open a folder's report, which must fetch nothing and raise no complaint."""
+    page, events = browser.new_page(), []
     page.on("request", lambda fetch: fetch.url.endswith("report.html") or events.append(fetch.url))
     page.on("console", lambda message: events.append(message.text))
 
-    def open_report(folder):
+    def open_report(folder, size=SCREEN, font="Liberation Sans"):
+        page.set_viewport_size(size)
         page.goto((folder / "report.html").as_uri())
-        page.evaluate("font => document.documentElement.style.fontFamily = font", request.param)
+        page.evaluate("font => document.documentElement.style.fontFamily = font", font)
         return page
 
     yield open_report
@@ -43,50 +54,83 @@ def visit(browser, request):
     assert events == []
 
 
-def test_the_first_screen_has_the_verdict_the_leaderboard_and_the_curves(visit, full_report):
+# Liberation Sans has Arial's widths. DejaVu Sans, a seventh wider, is what Linux shows without either.
+@pytest.mark.parametrize("font", ["Liberation Sans", "DejaVu Sans"])
+def test_the_first_screen_has_every_answer_and_paper_every_column(visit, full_report, font):
+    result, folder = full_report
+    page = visit(folder, font=font)
+    box = page.locator("#verdict").bounding_box()
+    assert box["y"] + box["height"] <= SCREEN["height"]
+    said = page.inner_text("#verdict")
+    assert all(verdict.headline in said and verdict.answer in said for verdict in result.verdicts)
+
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4)
+    assert not page.locator("nav").is_visible()
+    assert page.locator("#choice tr.rest").first.is_visible()
+    closed = page.locator("#systems .folds")
+    assert "not printed" in closed.evaluate("folds => getComputedStyle(folds, '::before').content")
+    assert all(name in closed.inner_text() for name in result.tables["leaderboard"]["system"])
+    page.evaluate(OPEN_ALL)
+    assert page.evaluate(TOO_WIDE, ".scroll, .chart") == []
+
+
+def test_a_term_a_system_and_a_long_table_open_on_a_click(visit, full_report):
     result, folder = full_report
     page = visit(folder)
-    for part in ("#verdict", "#leaderboard table", "#figure-learning_curves img"):
-        box = page.locator(part).bounding_box()
-        assert box["y"] + box["height"] <= SCREEN["height"], part
-    assert result.leader.name in page.inner_text("#verdict")
-    assert page.locator("#verdict tbody tr").count() == 6  # five overall limits, and the worst subgroup's
-    assert (
-        page.inner_text("#leaderboard td[data-mark=leader]")
-        == f"{result.tables['leaderboard']['qwk'][0]:.3f}"
-    )
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 12
-    assert page.evaluate(TOO_WIDE) == []
+    page.locator("#verdict .term", has_text="QWK").first.click()
+    assert "Quadratic weighted kappa" in page.inner_text(":popover-open")
+    page.keyboard.press("Escape")
+
+    last = result.tables["leaderboard"].iloc[-1]
+    row = page.locator("#choice tr.rest", has_text=last["system"])
+    assert not row.is_visible()
+    page.click("#choice .more summary")
+    row.locator("a").click()
+    panel = page.locator("#systems details[open]")
+    assert f"Confusion matrix of {last['system']}" in panel.inner_text()
+    assert f"{last['qwk']:.3f} [{last['qwk_low']:.3f}, {last['qwk_high']:.3f}]" in panel.inner_text()
+
+
+def test_on_a_phone_wide_tables_scroll_and_keep_their_row_names(visit, full_report):
+    page = visit(full_report[1], PHONE, "DejaVu Sans")
+    page.evaluate(OPEN_ALL)
+    assert page.evaluate(TOO_WIDE, ".card, .chart") == []
 
     page.click("nav >> text=Fairness")
-    assert 0 <= page.locator("#fairness h2").bounding_box()["y"] < 200
-    folded = page.locator("#fairness details").first
-    assert not folded.locator("table").is_visible()
-    folded.locator("summary").click()
-    assert "female" in folded.locator("table").inner_text()
+    assert page.locator("nav").bounding_box()["y"] == 0
+    assert 40 <= page.locator("#fairness h2").bounding_box()["y"] < 200
+    wide = page.locator("#fairness .sheet").first
+    name = wide.locator("tbody th").first
+    before = name.bounding_box()["x"]
+    assert wide.locator(".scroll").evaluate("box => (box.scrollLeft = 150, box.scrollLeft)") == 150
+    assert name.bounding_box()["x"] == before
+    assert wide.locator(".sideways").is_visible()
+    assert not page.locator("#data .sideways").last.is_visible()
 
 
-def test_it_fits_a_phone_and_a_sheet_of_paper(visit, full_report):
+@pytest.mark.parametrize(("scheme", "paper"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(17, 22, 29)")])
+def test_text_stands_out_in_both_themes(visit, full_report, scheme, paper):
     page = visit(full_report[1])
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 695, "height": 1000})  # A4 within its margins
-    assert page.evaluate(TOO_WIDE) == []
-    assert not page.locator("nav").is_visible()
+    page.emulate_media(color_scheme=scheme)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
 
 def test_markup_stays_text_and_sections_without_data_are_absent(visit, tmp_path):
-    name, human = "<b>bold</b><img src=x>", np.tile([1, 2, 3, 4], 10)
+    name, human = '"><b>bold</b><img src=x>{system}', np.tile([1, 2, 3, 4], 10)
     ids = [f"<b>{row}</b>" for row in range(40)]
     evaluate(
         human,
-        {name: np.r_[99, human[1:]]},
+        {name: np.r_[99, human[1:]], "other": human[::-1]},
         ids=ids,
         subgroups={"<b>": ["</table>", "&amp;"] * 20},
         out=tmp_path,
     )
     page = visit(tmp_path)
-    assert page.locator("b, script, img[src=x]").count() == 0
+    page.evaluate(OPEN_ALL)
+    assert page.locator("b, script, img").count() == 0
     assert all(text in page.inner_text("main") for text in (name, ids[0], "</table>", "&amp;"))
-    assert page.locator("h2").all_inner_texts() == ["Acceptance limits", "Agreement", "Fairness", "Record"]
+    sections = set(page.locator("h2").all_inner_texts())
+    assert "Fairness" in sections and not sections & {"Human raters", "Training size", "Hybrid scoring"}
+    assert "Not checked" in page.locator(".card", has_text="human rater").inner_text()

@@ -16,6 +16,10 @@ from scoremodels.report.markup import latex_table, markdown_table
 from scoremodels.report.terminal import print_result
 
 VERSION_1 = Path(__file__).parent / "results-v1"
+RELEASED_FIGURES = (
+    "learning_curves learning_curves_pearson leaderboard distribution confusion subgroups prompts det hybrid "
+    "coefficients importance calibration"
+)
 HUMAN = np.tile([1, 2, 2, 3, 3, 3, 4, 4], 8)
 MACHINE = np.roll(HUMAN, 1)
 
@@ -50,10 +54,10 @@ def test_every_metric_follows_from_the_saved_predictions(full_report):
 
 def test_every_table_and_figure_is_saved_singly(full_report):
     result, folder = full_report
-    for name in result.tables.keys() - {"det_curves"}:
+    for name in result.tables.keys() - {"det_curves", "review_curves"}:
         assert {path.suffix for path in (folder / "tables").glob(f"{name}.*")} == {".csv", ".md", ".tex"}
     figures = {path.stem: ElementTree.parse(path) for path in (folder / "figures").iterdir()}
-    assert len(figures) == 12
+    assert figures.keys() >= set(RELEASED_FIGURES.split())
     assert result.leader.name in "".join(figures["learning_curves"].getroot().itertext())
     assert set(pd.read_csv(folder / "hybrid.csv")["policy"]) == {"random", "hard-case", "lowest", "predicted"}
     assert set(result.tables["prompt_fits"]["fit"]) == {"per-prompt", "unseen-prompt"}
