@@ -34,7 +34,7 @@ TERMS = {
     "pFA": "False alarms: the share of the responses that humans pass which the machine flags.",
     "DET": "Detection error trade-off: misses against false alarms, at every place where the raw score could "
     "be cut.",
-    "training row": "A rated response that a model learns from. None is used to test it.",
+    "training row": "A rated response that a model learns from, and is not tested on.",
     "test response": "A rated response that a system is judged on, and did not learn from.",
     "out of fold": "Scored by a fit that did not learn from the response, nor from others of its group.",
 }

@@ -17,7 +17,8 @@ TOO_WIDE = """selector => [document.documentElement, ...document.querySelectorAl
     .map(box => box.innerText.slice(0, 60))"""
 # The contrast of the Web Content Accessibility Guidelines, for each text against what lies behind it.
 LEAST_CONTRAST = """() => {
-    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => ((part / 255 + 0.055) / 1.055) ** 2.4)
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3)
+        .map(part => ((part / 255 + 0.055) / 1.055) ** 2.4)
         .reduce((sum, part, place) => sum + part * [0.2126, 0.7152, 0.0722][place], 0.05);
     const behind = box => getComputedStyle(box).backgroundColor.startsWith('rgb(')
         ? getComputedStyle(box).backgroundColor : behind(box.parentElement);

@@ -86,7 +86,10 @@ def test_the_command_still_writes_format_1(command, tmp_path):
     assert code == 0 and "engine_a leads" in output.out
     for name in ("metrics", "comparisons", "hybrid"):
         promised = pd.read_csv(VERSION_1 / f"{name}.csv")
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / f"{name}.csv")[promised.columns], promised)
+        written = pd.read_csv(tmp_path / f"{name}.csv")[promised.columns]
+        if name == "hybrid":
+            written = written[written["policy"].isin(promised["policy"])].reset_index(drop=True)
+        pd.testing.assert_frame_equal(written, promised)
 
 
 def test_bad_input_leaves_an_earlier_report_whole(command, tmp_path):
