@@ -30,6 +30,8 @@ class Twins(NamedTuple):
 
 def twin_share(features: NDArray[np.float64], train_rows: Rows, test_rows: Rows) -> Twins | None:
     """The share of test rows with a twin, and the closest pair; None if chance explains them."""
+    if features.shape[1] < 3:
+        return None
     measured = np.isfinite(features).mean(axis=1) > 0.5
     train_rows, test_rows = (np.asarray(rows)[measured[rows]] for rows in (train_rows, test_rows))
     if len(train_rows) < _FAR or not len(test_rows):

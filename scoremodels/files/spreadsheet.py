@@ -1,6 +1,7 @@
 """CSV in which users' text stays text."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -9,21 +10,29 @@ from typing import IO
 import pandas as pd
 
 # A spreadsheet runs a cell that starts like this, unless it is a number.
-_FORMULA = r"(?![+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)'*[=+\-@\t\r]"
+_FORMULA = re.compile(r"(?![+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)'*[=+\-@\t\r]")
 
 
 def write_csv(table: pd.DataFrame, path: Path | IO[bytes], append: bool = False) -> None:
     """Write UTF-8 at full precision, with an apostrophe before any text that a spreadsheet would run."""
-    safe = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = _defuse(table[name])
-    safe.columns = pd.Index(_defuse(table.columns.to_series()))
-    safe.to_csv(path, index=False, mode="a" if append else "w", header=not append, lineterminator="\n")
+    safe = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "iufb":
+            cells = table.iloc[:, position]
+            if any(_FORMULA.match(str(cell)) for cell in cells.to_numpy(object)):
+                safe.isetitem(position, cells.astype(object).map(_defused, na_action="ignore"))
+    header = False if append else [_defused(name) for name in table.columns]
+    safe.to_csv(path, index=False, mode="a" if append else "w", header=header, lineterminator="\n")
 
 
 def undo_defusing(text: pd.Series) -> pd.Series:
     """Text as it was before `write_csv` guarded it."""
-    return text.mask(text.str.match(f"'{_FORMULA}", na=False), text.str[1:])
+    guarded = [cell[:1] == "'" and bool(_FORMULA.match(cell, 1)) for cell in text.fillna("").tolist()]
+    return text.mask(guarded, text.str[1:])
+
+
+def _defused(cell: object) -> str:
+    return f"'{cell}" if _FORMULA.match(str(cell)) else str(cell)
 
 
 def header_of(path: Path) -> list[str]:
@@ -46,8 +55,3 @@ def _rows(path: Path) -> Iterator[list[str]]:
             yield from csv.reader(file)
         except csv.Error:
             yield ["not a table"]
-
-
-def _defuse(cells: pd.Series) -> pd.Series:
-    text = cells.astype("string")
-    return text.mask(text.str.match(_FORMULA, na=False), "'" + text)

@@ -16,9 +16,9 @@ from typing import IO, Any, TypeVar
 import cloudpickle
 
 from scoremodels.errors import cause_of
-from scoremodels.fitting.workers import ONE_THREAD
 
 T = TypeVar("T")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class IsolatedFailure(Exception):
@@ -92,8 +92,11 @@ def _serve() -> None:
     # Whatever the plug-in prints must not land among the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, loading scipy's libraries deadlocks while a thread waits on standard input.
+    from_parent = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # Ends with its parent, even in the middle of a hang.
-    requests = _listen(sys.stdin.buffer, at_end=lambda: os._exit(0))
+    requests = _listen(from_parent, at_end=lambda: os._exit(0))
     while request := requests.get():
         try:
             try:

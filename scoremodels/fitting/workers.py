@@ -1,15 +1,22 @@
 """Where parallel work runs: local processes, or a Dask cluster. Either way joblib hands it out."""
 
+import multiprocessing
+import os
+import threading
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import joblib
 
-from scoremodels.errors import InputError, cause_of
+from scoremodels.errors import InputError, option
+from scoremodels.fitting.cluster import cluster_backend
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_CONNECT_SECONDS = 10
+_MOST_STARTED_EARLY = 8  # how many a study needs is not yet known
 
 
 def worker_count(jobs: int | None) -> int:
@@ -17,7 +24,7 @@ def worker_count(jobs: int | None) -> int:
     if jobs is None or jobs == -1:
         return joblib.cpu_count()
     if jobs < 1:
-        raise InputError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+        raise InputError(f"{option('jobs')} is {jobs}. Give 1 or more, or leave it out to use every core.")
     return jobs
 
 
@@ -25,45 +32,62 @@ def worker_count(jobs: int | None) -> int:
 def worker_pool(
     jobs: int | None = None, scheduler: str | None = None, shared: Sequence[Any] = ()
 ) -> Iterator[None]:
-    """Inside the block `joblib.Parallel()` uses these workers. A cluster is sent `shared` once per worker."""
-    if scheduler is None:
-        with joblib.parallel_config("loky", n_jobs=worker_count(jobs), inner_max_num_threads=1):
+    """Inside the block `joblib.Parallel()` uses these workers. A cluster is sent `shared` once per worker.
+
+    Local workers outlast the block, so the next one with as many `jobs` starts at once.
+    """
+    if scheduler is not None:
+        with cluster_backend(scheduler, shared) as backend, joblib.parallel_config(backend, n_jobs=-1):
             yield
         return
-    with _connect(scheduler) as client:
-        client.register_worker_callbacks(_use_one_thread)
-        with joblib.parallel_config("dask", n_jobs=-1, client=client, scatter=list(shared) or None):
+    try:
+        with joblib.parallel_config(
+            "loky",
+            n_jobs=worker_count(jobs),
+            inner_max_num_threads=1,
+            initializer=_end_with_parent,
+            initargs=_lifeline()[:1],
+        ):
             yield
-
-
-def _connect(scheduler: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            '--scheduler needs Dask. In the project\'s folder, run: pip install ".[dask]"'
+    except BrokenExecutor:
+        raise ChildProcessError(
+            "A worker process died, most often for lack of memory. Run it again with fewer "
+            f"{option('jobs')}; the finished work is kept in its output folder."
         ) from None
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler} ({cause_of(error)}). "
-            "Start one with `dask scheduler`, and give the address that it prints."
-        ) from None
-    try:
-        client.wait_for_workers(1, timeout=3 * _CONNECT_SECONDS)
-    except TimeoutError:
-        client.close()
-        raise InputError(
-            f"The Dask cluster at {scheduler} has no workers. Start some with `dask worker`."
-        ) from None
-    return client
 
 
-def _use_one_thread() -> None:
-    import os
+@contextmanager
+def starting_workers(jobs: int | None, module: str) -> Iterator[None]:
+    """Let local workers start and import `module` while the block runs, since that takes them seconds."""
+    count = min(worker_count(jobs), _MOST_STARTED_EARLY)
+    if count == 1:
+        yield
+        return
+    with worker_pool(count):
+        calls = [joblib.delayed(_import)(module)] * count
+        started = joblib.Parallel(return_as="generator", batch_size=1)(calls)
+        try:
+            yield
+            list(started)
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that unfinished tasks are cancelled
+                started.close()
 
-    from threadpoolctl import threadpool_limits
 
-    os.environ.update(ONE_THREAD)  # for libraries not yet loaded
-    threadpool_limits(1)
+def _import(module: str) -> None:
+    import_module(module)
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that nothing is written to. It closes when this process ends, however it ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _end_with_parent(lifeline: Any) -> None:
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

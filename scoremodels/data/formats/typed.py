@@ -45,7 +45,7 @@ def read_package_file(path: Path) -> Iterator[Table]:
         _, about = read(str(path), metadataonly=True)
         check_size(path.name, about.number_rows or 0, about.number_columns)
         frame, _ = read(str(path))
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except (pyreadstat.ReadstatError, UnicodeError, OverflowError) as error:
         raise InputError(f"{path.name} is not a whole {package} file ({error}). Save it as CSV.") from None
     # They store whole numbers as floats, and a long id would be written with an exponent.
     yield Table(path.name, frame_cells(frame.convert_dtypes()), 1 + np.arange(len(frame)), "row")
