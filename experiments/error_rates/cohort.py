@@ -4,14 +4,14 @@ A speaker gives 20 responses, rated 0 to 10, and brings half the variance of a r
 that of the machine's error. A rater's reliability is about 0.75.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from experiments.error_rates.rate import Rate
+from experiments.error_rates.tally import Tally
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import GIVEN, Study
 from scoremodels.analysis.topic import Kind, Tables, Topic
@@ -99,27 +99,12 @@ def misses(row: Any, column: str, truth: float) -> bool:
     return not row[f"{column}_low"] <= truth <= row[f"{column}_high"]
 
 
-class Tally:
-    """Counts, for each sentence and scenario, the trials and those in which something happened."""
+class Tallies(dict[str, Tally]):
+    """One for each scenario."""
 
-    def __init__(self) -> None:
-        self.times: Counter[Any] = Counter()
-        self.trials: Counter[Any] = Counter()
+    def __missing__(self, scenario: str) -> Tally:
+        return self.setdefault(scenario, Tally(scenario))
 
-    def count(
-        self,
-        kind: Kind,
-        sentence: str,
-        scenario: str,
-        happened: Any,
-        measure: Literal["false", "found"] = "false",
-        target: str = "",
-    ) -> None:
-        key = (kind, sentence, scenario, measure, target)
-        self.times[key] += bool(happened)
-        self.trials[key] += 1
-
-    def __iter__(self) -> Iterator[Rate]:
-        for key, trials in self.trials.items():
-            kind, sentence, scenario, measure, target = key
-            yield Rate(kind, sentence, scenario, measure, self.times[key], trials, target)
+    def rates(self) -> Iterator[Rate]:
+        for tally in self.values():
+            yield from tally.rates()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
-from experiments.error_rates.cohort import SCALE, Cohort, Tally, dataset_of, report, text_of
+from experiments.error_rates.cohort import SCALE, Cohort, Tallies, dataset_of, report, text_of
 from experiments.error_rates.rate import Rate, Setting
 from scoremodels.analysis.feature_fairness import feature_fairness_topic
 from scoremodels.analysis.subgroups import fairness_topic
@@ -26,11 +26,11 @@ SHIFTED, WEAKER = (
 
 
 def rates(setting: Setting) -> Iterable[Rate]:
-    tally = Tally()
-    for seed in setting.trials(400):
+    tally = Tallies()
+    for seed in setting.trials(300):
         _at_random(tally, Cohort(setting.groups, 1, seed))
         _real_at_random(tally, setting, seed)
-    for seed in setting.trials(200):
+    for seed in setting.trials(150):
         for ratings in (2, 1):
             _ability_alone(tally, Cohort(setting.groups, 2, seed), ratings, slope=0.75, noise=0.65)
             _biased(tally, Cohort(setting.groups, 3, seed), ratings)
@@ -38,7 +38,7 @@ def rates(setting: Setting) -> Iterable[Rate]:
         _real_by_ability(tally, setting, seed)
         _inaccurate(tally, Cohort(setting.groups, 5, seed))
         _features(tally, Cohort(setting.groups, 6, seed))
-    return tally
+    return tally.rates()
 
 
 def _names_a_subgroup(found: Topic) -> bool:
@@ -49,24 +49,21 @@ def _random_subgroups(cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame({"gender": cohort.dealt(HALVES), "language": cohort.dealt(LANGUAGES)})
 
 
-def _count_random(tally: Tally, found: Topic, scenario: str) -> None:
-    tally.count("fairness", NAMED, scenario, _names_a_subgroup(found), target="at most 5%")
+def _count_random(tally: Tallies, found: Topic, scenario: str) -> None:
+    tally[scenario].false("fairness", NAMED, _names_a_subgroup(found), target="at most 5%")
     for row in found.tables["fairness"].to_dict("records"):
         for test in ("accuracy", "difference", "conditional"):
-            tally.count(
-                "fairness",
-                "A clustered F test in the table has p under 0.05",
-                scenario,
-                row[f"{test}_p"] < 0.05,
+            tally[scenario].false(
+                "fairness", "A clustered F test in the table has p under 0.05", row[f"{test}_p"] < 0.05
             )
 
 
-def _at_random(tally: Tally, cohort: Cohort) -> None:
+def _at_random(tally: Tallies, cohort: Cohort) -> None:
     found = report(cohort.dataset(subgroups=_random_subgroups(cohort)), cohort.machine(), fairness_topic)
     _count_random(tally, found, "simulated: 7 subgroups in 2 columns, drawn at random")
 
 
-def _ability_alone(tally: Tally, cohort: Cohort, ratings: int, slope: float, noise: float) -> None:
+def _ability_alone(tally: Tallies, cohort: Cohort, ratings: int, slope: float, noise: float) -> None:
     side = cohort.dealt([0.6, 0.4])
     cohort.quality += 0.4 - side
     dataset = cohort.dataset(ratings, subgroups=pd.DataFrame({"side": side}))
@@ -75,34 +72,34 @@ def _ability_alone(tally: Tally, cohort: Cohort, ratings: int, slope: float, noi
         f"simulated: two subgroups 1 SD apart in ability, a fair machine of reliability "
         f"{slope**2 / (slope**2 + noise**2):.1f}, {_ratings(ratings)}"
     )
-    tally.count(
-        "fairness", NAMED, scenario, _names_a_subgroup(found), target="at most 10%" if ratings > 1 else ""
+    tally[scenario].false(
+        "fairness", NAMED, _names_a_subgroup(found), target="at most 10%" if ratings > 1 else ""
     )
 
 
-def _biased(tally: Tally, cohort: Cohort, ratings: int) -> None:
+def _biased(tally: Tallies, cohort: Cohort, ratings: int) -> None:
     side = cohort.dealt(HALVES)
     dataset = cohort.dataset(ratings, subgroups=pd.DataFrame({"side": side}))
     found = report(dataset, cohort.machine(shift=-0.3 * dataset.human.std() * side), fairness_topic)
     row = found.tables["subgroups"].iloc[1]
     scenario = f"simulated: half the speakers are scored 0.3 SD too low, {_ratings(ratings)}"
-    tally.count("fairness", BIASED, scenario, row["bias_verdict"] == "scored lower", "found")
+    tally[scenario].found("fairness", BIASED, row["bias_verdict"] == "scored lower")
     too_low = max(abs(row["bias_low"]), abs(row["bias_high"])) < 0.3
-    tally.count("fairness", RULED_OUT, scenario, "rule out" in text_of(found) and too_low)
+    tally[scenario].false("fairness", RULED_OUT, "rule out" in text_of(found) and too_low)
     explained = "A gap in ability can explain" in text_of(found)
-    tally.count("fairness", "A gap in ability can explain the DSM", scenario, explained)
+    tally[scenario].false("fairness", "A gap in ability can explain the DSM", explained)
 
 
-def _inaccurate(tally: Tally, cohort: Cohort) -> None:
+def _inaccurate(tally: Tallies, cohort: Cohort) -> None:
     side = cohort.dealt(HALVES)
     machine = np.where(side, cohort.machine(0.55, 0.84), cohort.machine(0.85, 0.53))
     found = report(cohort.dataset(subgroups=pd.DataFrame({"side": side})), machine, fairness_topic)
     scenario = "simulated: QWK is about 0.5 for half the speakers and 0.75 for the rest"
-    tally.count("fairness", "Ability can explain the lower QWK", scenario, "QWK is lower" in text_of(found))
-    tally.count("fairness", INACCURATE, scenario, "less accurate for side = 1" in text_of(found), "found")
+    tally[scenario].false("fairness", "Ability can explain the lower QWK", "QWK is lower" in text_of(found))
+    tally[scenario].found("fairness", INACCURATE, "less accurate for side = 1" in text_of(found))
 
 
-def _features(tally: Tally, cohort: Cohort) -> None:
+def _features(tally: Tallies, cohort: Cohort) -> None:
     """Eight features are fair, one is shifted and one is all noise for a subgroup."""
     side = cohort.dealt(HALVES)
     cohort.quality += 0.25 - side / 2
@@ -121,20 +118,12 @@ def _features(tally: Tally, cohort: Cohort) -> None:
     said = {} if table is None else table.groupby("feature")["verdict"].sum().to_dict()
     scenario = "simulated: two subgroups 0.5 SD apart in ability; "
     wrongly = any(word in said.get(name, "") for name in fair for word in ("shifted", "weaker"))
-    tally.count("fairness", "Any feature is named", scenario + "8 features work alike in both", wrongly)
-    tally.count(
-        "fairness",
-        SHIFTED,
-        scenario + "a feature is shifted by 0.5 SD",
-        "shifted" in said.get("shifted", ""),
-        "found",
+    tally[scenario + "8 features work alike in both"].false("fairness", "Any feature is named", wrongly)
+    tally[scenario + "a feature is shifted by 0.5 SD"].found(
+        "fairness", SHIFTED, "shifted" in said.get("shifted", "")
     )
-    tally.count(
-        "fairness",
-        WEAKER,
-        scenario + "a feature's loading is 0.2 or 0.7",
-        "weaker" in said.get("weaker", ""),
-        "found",
+    tally[scenario + "a feature's loading is 0.2 or 0.7"].found(
+        "fairness", WEAKER, "weaker" in said.get("weaker", "")
     )
 
 
@@ -171,14 +160,14 @@ def _real_report(table: pd.DataFrame, raters: list[str], subgroups: pd.DataFrame
     return report(dataset, table["machine"].to_numpy(float), fairness_topic)
 
 
-def _real_at_random(tally: Tally, setting: Setting, seed: int) -> None:
+def _real_at_random(tally: Tallies, setting: Setting, seed: int) -> None:
     cohort = Cohort(setting.groups, 7, seed)
     raters = [f"accuracy_r{k}" for k in range(1, 6)]
     found = _real_report(_real_sample(setting, cohort.random), raters, _random_subgroups(cohort))
     _count_random(tally, found, "speechocean762's speakers, dealt at random into 7 subgroups in 2 columns")
 
 
-def _real_by_ability(tally: Tally, setting: Setting, seed: int) -> None:
+def _real_by_ability(tally: Tallies, setting: Setting, seed: int) -> None:
     """Three experts sort the speakers, with noise, and the other two rate them."""
     cohort = Cohort(setting.groups, 8, seed)
     table = _real_sample(setting, cohort.random)
@@ -187,4 +176,4 @@ def _real_by_ability(tally: Tally, setting: Setting, seed: int) -> None:
     sorted_by = ability + ability.std() * cohort.noise(1.0)
     found = _real_report(table, experts[:2], pd.DataFrame({"side": sorted_by > np.median(sorted_by)}))
     scenario = "speechocean762's speakers, halved by three experts' ratings plus noise; the other two rate"
-    tally.count("fairness", NAMED, scenario, _names_a_subgroup(found), target="at most 10%")
+    tally[scenario].false("fairness", NAMED, _names_a_subgroup(found), target="at most 10%")

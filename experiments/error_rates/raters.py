@@ -13,7 +13,7 @@ from experiments.error_rates.cohort import (
     SCALE,
     SPREAD,
     Cohort,
-    Tally,
+    Tallies,
     claim_of,
     dataset_of,
     level,
@@ -39,8 +39,8 @@ HARDLY = "The raters hardly agree"
 
 
 def rates(setting: Setting) -> Iterable[Rate]:
-    tally = Tally()
-    trials: list[Callable[[Tally, Cohort], None]] = [
+    tally = Tallies()
+    trials: list[Callable[[Tallies, Cohort], None]] = [
         _equal,
         _on_the_limits,
         _disagreeing,
@@ -53,10 +53,10 @@ def rates(setting: Setting) -> Iterable[Rate]:
             trial(tally, Cohort(setting.groups, 10 + number, seed))
     for seed in setting.trials(100):
         _two_of_five(tally, setting, seed)
-    return tally
+    return tally.rates()
 
 
-def _equal(tally: Tally, cohort: Cohort) -> None:
+def _equal(tally: Tallies, cohort: Cohort) -> None:
     raters = pd.DataFrame({"a": cohort.rating(), "b": cohort.rating()})
     human, scale = raters.sum(axis=1).to_numpy(), Scale.parse("0:20")
     sources, method = find_method(human, raters, scale)
@@ -64,8 +64,8 @@ def _equal(tally: Tally, cohort: Cohort) -> None:
         human, cohort.speaker, scale=scale, raters=raters, reference_raters=sources, reference_method=method
     )
     claim = claim_of(report(dataset, 2 * cohort.rating(), raters_topic), "rater")
-    tally.count("rater", STANDING, EQUAL, claim in ("ahead", "behind"))
-    tally.count("rater", "The ratings are not on the scale of the score", EQUAL, claim == "another scale")
+    tally[EQUAL].false("rater", STANDING, claim in ("ahead", "behind"))
+    tally[EQUAL].false("rater", "The ratings are not on the scale of the score", claim == "another scale")
 
 
 def _weaker_machine(cohort: Cohort, limits: dict[str, float] | None = None) -> Topic:
@@ -91,32 +91,30 @@ def _truth_of_the_weaker_machine() -> tuple[dict[str, float], Any]:
     return _values(tables["limits"]), tables["true_score"].iloc[0]
 
 
-def _on_the_limits(tally: Tally, cohort: Cohort) -> None:
+def _on_the_limits(tally: Tallies, cohort: Cohort) -> None:
     limits, true_score = _truth_of_the_weaker_machine()
     found = _weaker_machine(cohort, limits)
     scenario = (
         "simulated: each of five limits is set to the system's true figure; the score is a rounded mean"
     )
     for verdict in found.tables["limits"]["verdict"]:
-        tally.count("limits", "Met", scenario, verdict == "met")
-        tally.count("limits", "Missed", scenario, verdict == "missed")
+        tally[scenario].false("limits", "Met", verdict == "met")
+        tally[scenario].false("limits", "Missed", verdict == "missed")
     scenario = f"simulated: the machine's QWK is {-limits['qwk_degradation']:.2f} under a rater's"
-    tally.count(
-        "rater", "The machine is behind a rater", scenario, claim_of(found, "rater") == "behind", "found"
-    )
+    tally[scenario].found("rater", "The machine is behind a rater", claim_of(found, "rater") == "behind")
     row = found.tables["true_score"].iloc[0]
     for column, name in (
         ("prmse", "PRMSE"),
         ("prmse_raw", "The raw score's PRMSE"),
         ("rule_cost", "The rule's cost"),
     ):
-        tally.count(
-            "rater", f"{name} lies in its interval", scenario, misses(row, column, true_score[column])
+        tally[scenario].false(
+            "rater", f"{name} lies in its interval", misses(row, column, true_score[column])
         )
 
 
-def _disagreeing(tally: Tally, cohort: Cohort) -> None:
-    for reliability, measure in ((0.3, "false"), (0.0, "found")):
+def _disagreeing(tally: Tallies, cohort: Cohort) -> None:
+    for reliability in (0.3, 0.0):
         impressions = [
             np.sqrt(reliability) * cohort.quality + np.sqrt(1 - reliability) * cohort.noise() for _ in "ab"
         ]
@@ -129,7 +127,8 @@ def _disagreeing(tally: Tally, cohort: Cohort) -> None:
             reference_method="first",
         )
         said = claim_of(report(dataset, cohort.machine(), raters_topic), "rater") == "hardly agree"
-        tally.count("rater", HARDLY, f"simulated: the raters' QWK is about {reliability}", said, measure)  # type: ignore[arg-type]
+        counts = tally[f"simulated: the raters' QWK is about {reliability}"]
+        (counts.false if reliability else counts.found)("rater", HARDLY, said)
 
 
 def _prompted(cohort: Cohort, weak_slope: float, limit: float) -> Topic:
@@ -148,17 +147,17 @@ def _qwk_within_prompts() -> float:
     return float(_prompted(Cohort(POPULATION, 0), 0.85, 0.7).tables["within_prompts"]["qwk"].iloc[0])
 
 
-def _prompts(tally: Tally, cohort: Cohort) -> None:
+def _prompts(tally: Tallies, cohort: Cohort) -> None:
     truth, missed = _qwk_within_prompts(), "It misses a limit in prompt P"
     found = _prompted(cohort, 0.85, truth)
     scenario = f"simulated: {N_PROMPTS} prompts of unequal difficulty, each with its QWK on the limit"
-    tally.count("prompts", missed, scenario, claim_of(found, "prompts") == "missed")
+    tally[scenario].false("prompts", missed, claim_of(found, "prompts") == "missed")
     within = found.tables["within_prompts"].iloc[0]
-    tally.count("prompts", "QWK within prompts lies in its interval", scenario, misses(within, "qwk", truth))
+    tally[scenario].false("prompts", "QWK within prompts lies in its interval", misses(within, "qwk", truth))
     found = _prompted(cohort, 0.6, 0.7)
     scenario = f"simulated: of {N_PROMPTS} prompts, one has QWK 0.53 and the rest {truth:.2f}"
-    tally.count("prompts", missed, scenario, "in prompt 0" in text_of(found), "found")
-    tally.count("limits", "Met: QWK ≥ 0.70", scenario, found.tables["limits"]["verdict"].iloc[0] == "met")
+    tally[scenario].found("prompts", missed, "in prompt 0" in text_of(found))
+    tally[scenario].false("limits", "Met: QWK ≥ 0.70", found.tables["limits"]["verdict"].iloc[0] == "met")
 
     prompt, differ = (
         np.arange(len(cohort.speaker)) % N_PROMPTS,
@@ -166,13 +165,13 @@ def _prompts(tally: Tally, cohort: Cohort) -> None:
     )
     human = cohort.rating(shift=(prompt - 2) * SPREAD / 4)
     scenario = "simulated: one scale, and prompts up to 1 SD apart in difficulty"
-    tally.count("prompts", differ, scenario, scales_differ(human, prompt))
+    tally[scenario].false("prompts", differ, scales_differ(human, prompt))
     halved = np.where(prompt == 0, np.rint(human / 2), human)
     scenario = "simulated: one prompt is scored 0 to 5 and the rest 0 to 10"
-    tally.count("prompts", differ, scenario, scales_differ(halved, prompt), "found")
+    tally[scenario].found("prompts", differ, scales_differ(halved, prompt))
 
 
-def _severity(tally: Tally, cohort: Cohort) -> None:
+def _severity(tally: Tallies, cohort: Cohort) -> None:
     n, named = len(cohort.speaker), "Rater R is harsh, or lenient"
     who = cohort.random.random((n, N_RATERS)).argsort(axis=1)[:, :2]
     machine = cohort.machine()
@@ -196,21 +195,15 @@ def _severity(tally: Tally, cohort: Cohort) -> None:
             table = report(dataset, machine, severity_topic).tables["raters"].set_index("rater")
             scenario = f"simulated: a pool of {N_RATERS}, {design} of each response; "
             if not harshness:
-                tally.count(
-                    "severity",
-                    named,
-                    scenario + "all alike",
-                    table["verdict"].isin(["harsh", "lenient"]).any(),
+                tally[scenario + "all alike"].false(
+                    "severity", named, table["verdict"].isin(["harsh", "lenient"]).any()
                 )
                 continue
             scenario += f"one is {harshness} points harsher"
-            tally.count("severity", named, scenario, table["verdict"]["0"] == "harsh", "found")
+            tally[scenario].found("severity", named, table["verdict"]["0"] == "harsh")
             truth = harshness * (1 - 1 / N_RATERS)
-            tally.count(
-                "severity",
-                "Severity lies in its interval",
-                scenario,
-                misses(table.loc["0"], "severity", truth),
+            tally[scenario].false(
+                "severity", "Severity lies in its interval", misses(table.loc["0"], "severity", truth)
             )
 
 
@@ -220,7 +213,7 @@ def _fluency(setting: Setting) -> pd.DataFrame:
     return table.filter(regex="speaker|fluency")
 
 
-def _two_of_five(tally: Tally, setting: Setting, seed: int) -> None:
+def _two_of_five(tally: Tallies, setting: Setting, seed: int) -> None:
     """As many training speakers as test speakers, since severity is measured on both."""
     random, table = np.random.default_rng([setting.groups, 20, seed]), _fluency(setting)
     table = table[table["speaker"].isin(random.permutation(table["speaker"].unique())[: 2 * setting.groups])]
@@ -234,12 +227,10 @@ def _two_of_five(tally: Tally, setting: Setting, seed: int) -> None:
         f"speechocean762's fluency, {len(table):,} sentences, with two of the five ratings kept at random"
     )
     close = (found - from_all_five).abs().max() <= 0.1
-    tally.count(
-        "severity", "Every severity is within 0.1 of that from all five ratings", scenario, close, "found"
-    )
+    tally[scenario].found("severity", "Every severity is within 0.1 of that from all five ratings", close)
 
 
-def _length(tally: Tally, cohort: Cohort) -> None:
+def _length(tally: Tallies, cohort: Cohort) -> None:
     """The machine's error is independent of quality, so that only what is added can go with length."""
     standard = 0.6 * cohort.quality + 0.8 * cohort.noise(0.5)
     dataset = cohort.dataset(1, length=np.rint(200 * np.exp(0.4 * standard)))
@@ -248,8 +239,8 @@ def _length(tally: Tally, cohort: Cohort) -> None:
         "Its RMSE is larger for the longest, or the shortest",
     )
     text = text_of(report(dataset, cohort.machine(1, 0.6), length_topic))
-    tally.count("length", favours, "simulated: errors are unrelated to length", "it favours" in text)
-    tally.count("length", larger, "simulated: errors are unrelated to length", "RMSE is" in text)
+    tally["simulated: errors are unrelated to length"].false("length", favours, "it favours" in text)
+    tally["simulated: errors are unrelated to length"].false("length", larger, "RMSE is" in text)
     text = text_of(report(dataset, cohort.machine(1, 0.6, shift=0.2 * standard), length_topic))
     scenario = "simulated: the machine adds 0.2 points for each SD of length"
-    tally.count("length", favours, scenario, "it favours the longest" in text, "found")
+    tally[scenario].found("length", favours, "it favours the longest" in text)

@@ -22,9 +22,9 @@ from scoremodels.analysis.acceptance import (
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.parts import detailed_systems
 from scoremodels.analysis.systems import Study, System
-from scoremodels.analysis.topic import Finding, Tables, Topic, Verdict, row_of
+from scoremodels.analysis.topic import Finding, Tables, Topic, Verdict
 from scoremodels.analysis.wording import joined, with_interval
-from scoremodels.analysis.yardstick import LEAST_AGREEMENT, hardly_agree
+from scoremodels.analysis.yardstick import HUMANS, LEAST_AGREEMENT, hardly_agree
 from scoremodels.errors import counted, option
 from scoremodels.evaluation.agreement import TOLERANCE
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
@@ -32,13 +32,16 @@ from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 WORST_FIRST = (MISSED, NO_BASIS, CLOSE, ABILITY, FEW, UNDEFINED, MET)
 DSM_LIMIT = acceptance_limits({})["dsm"].allowed[1]
 WITHIN = "within prompts"
-Row = dict[str, Any]
+_SOURCES = ("leaderboard", "yardstick", "degradation", "true_score", "subgroups", "prompts", "within_prompts")
+Row = dict[Any, Any]
+Figures = Mapping[str, Mapping[str, list[Row]]]  # the rows of each table, by system
 
 
 def limits_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     limits, name = acceptance_limits(study.options.limits), board.recommended.key.name
+    figures = {source: _by_system(earlier[source]) for source in _SOURCES if source in earlier}
     rows = [
-        row for system in detailed_systems(study, board) for row in _judged(study, system, limits, earlier)
+        row for system in detailed_systems(study, board) for row in _judged(study, system, limits, figures)
     ]
     table = pd.DataFrame(rows)
     topic = Topic({"limits": table})
@@ -63,9 +66,11 @@ def limits_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     return topic
 
 
-def _judged(study: Study, system: System, limits: Mapping[str, Limit], tables: Tables) -> Iterator[Row]:
+def _judged(study: Study, system: System, limits: Mapping[str, Limit], tables: Figures) -> Iterator[Row]:
     name = system.key.name
-    prompts, subgroups = (_rows(tables, table, name) for table in ("prompts", "subgroups"))
+    prompts, subgroups = (
+        tables[table][name] if table in tables else [] for table in ("prompts", "subgroups")
+    )
     for limit in limits.values():
         head = {"system": name, "limit": str(limit)}
         if limit.table == "subgroups":
@@ -77,29 +82,32 @@ def _judged(study: Study, system: System, limits: Mapping[str, Limit], tables: T
             yield from (head | row for row in [_held_to_prompts(pooled, parts), *parts])
 
 
-def _rows(tables: Tables, table: str, system: str) -> list[Any]:
-    return tables[table][tables[table]["system"] == system].to_dict("records") if table in tables else []
+def _by_system(table: pd.DataFrame) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for row in table.to_dict("records"):
+        rows.setdefault(row["system"], []).append(row)
+    return rows
 
 
-def _row(figures: Any, column: str, judged: str, part: str = "", prompt: str = "") -> Row:
+def _row(figures: Row, column: str, judged: str, part: str = "", prompt: str = "") -> Row:
     values = {f"value{end}": figures[column + end] for end in ("", "_low", "_high")}
     return {"subgroup": part, **values, "verdict": judged, "prompt": prompt, "note": ""}
 
 
-def _alone(figures: Any, column: str, limit: Limit, few: bool, part: str = "") -> Row:
+def _alone(figures: Row, column: str, limit: Limit, few: bool, part: str = "") -> Row:
     value, low, high = (figures[column + end] for end in ("", "_low", "_high"))
     return _row(figures, column, verdict(value, low, high, limit.allowed, few), part)
 
 
-def _too_rough(study: Study, limit: Limit, tables: Tables) -> bool:
+def _too_rough(study: Study, limit: Limit, tables: Figures) -> bool:
     if limit.table == "leaderboard" or "yardstick" not in tables:
         return study.bootstrap.n_groups < SAFE_GROUPS
-    humans = tables["yardstick"].iloc[0]
+    humans = tables["yardstick"][HUMANS][0]
     return bool(humans["groups"] < SAFE_GROUPS or humans["qwk"] < LEAST_AGREEMENT)
 
 
-def _pooled(study: Study, system: System, limit: Limit, tables: Tables) -> Row:
-    figures: Any = row_of(tables[limit.table], system.key.name)
+def _pooled(study: Study, system: System, limit: Limit, tables: Figures) -> Row:
+    figures = tables[limit.table][system.key.name][0]
     if limit.name == "smd" and _score_is_shifted(study):
         unrounded = study.dataset.unrounded_score[study.rows]
         draws = study.draws(system, lambda scores: study.bootstrap.moments(unrounded, scores).smd)
@@ -112,7 +120,7 @@ def _score_is_shifted(study: Study) -> bool:
     return bool(np.abs(study.dataset.unrounded_score[study.rows] - study.human).max() > TOLERANCE)
 
 
-def _in_prompts(study: Study, limit: Limit, prompts: list[Row], tables: Tables) -> list[Row]:
+def _in_prompts(study: Study, limit: Limit, prompts: list[Row], tables: Figures) -> list[Row]:
     """A row for all prompts, each about its own means, and one for each prompt that is large enough."""
     column = limit.name if limit.table == "degradation" else limit.column
     if column not in prompts[0]:
@@ -130,7 +138,7 @@ def _in_prompts(study: Study, limit: Limit, prompts: list[Row], tables: Tables) 
         )
         for row in large
     ]
-    within = row_of(tables["within_prompts"], prompts[0]["system"])
+    within = tables["within_prompts"][prompts[0]["system"]][0]
     if column in within:
         rows.insert(0, _alone(within, column, limit, _too_rough(study, limit, tables), WITHIN))
     return rows

@@ -44,7 +44,7 @@ def fairness_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     regressions = [
         {"system": system.key.name, "column": column.name} | _regressions(study, system, column.parts.part_of)
         for column in columns
-        for system in systems
+        for system in board.featured
         if len(column.parts) > 1
     ]
     topic = Topic({"subgroups": table, "fairness": pd.DataFrame(regressions)})
