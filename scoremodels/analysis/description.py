@@ -38,7 +38,9 @@ def distribution_table(study: Study, board: Leaderboard) -> pd.DataFrame:
 
 
 def feature_tables(study: Study) -> dict[str, pd.DataFrame]:
-    features, rows = study.dataset.features, study.training_rows
+    features, rows = study.dataset.features.select_dtypes("number"), study.training_rows
+    if not features.shape[1]:
+        return {}
     human = study.dataset.human[rows]
     table = pd.DataFrame([_describe(column.to_numpy(float)[rows], human) for _, column in features.items()])
     table.insert(0, "feature", features.columns)
