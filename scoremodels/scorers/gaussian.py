@@ -11,26 +11,43 @@ from scoremodels.scorers.columns import standardise
 from scoremodels.scorers.levels import LevelClassifier
 from scoremodels.scorers.weights import weighted
 
+Floats = NDArray[np.float64]
 
-def gaussian_posteriors(
-    X: NDArray[np.float64],
-    priors: NDArray[np.float64],
-    means: NDArray[np.float64],
-    whiteners: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """P(k | x) by Bayes' rule. A whitener W is triangular, and W W' inverts the level's covariance."""
+
+def gaussian_log_joint(X: Floats, priors: Floats, means: Floats, whiteners: Floats) -> Floats:
+    """log P(k, x) up to a constant, as rows by levels.
+
+    A whitener W is triangular, and W W' inverts the level's covariance.
+    """
     log_joint = [
         np.log(prior) + np.log(np.diag(whitener)).sum() - np.square((X - mean) @ whitener).sum(axis=1) / 2
         for prior, mean, whitener in zip(priors, means, whiteners, strict=True)
     ]
-    return special.softmax(np.column_stack(log_joint), axis=1)
+    return np.column_stack(log_joint)
+
+
+def gaussian_posteriors(X: Floats, priors: Floats, means: Floats, whiteners: Floats) -> Floats:
+    """P(k | x) by Bayes' rule."""
+    return special.softmax(gaussian_log_joint(X, priors, means, whiteners), axis=1)
 
 
 class GaussianExpectation(LevelClassifier):
     """A Gaussian per level. In a `Grader` its raw score is the expectation, the sum of k P(k | x).
 
-    So that a level may have a single row, its covariance is averaged with `pooling` rows' worth of the
-    covariance within all levels, and then moved a share `shrinkage` towards the features' overall variances.
+    Parameters
+    ----------
+    pooling : float, default=100
+        Each level's covariance is averaged with this many rows' worth of the covariance within all levels,
+        so that a level may have a single row.
+    shrinkage : float, default=0.05
+        It is then moved this share of the way towards the features' overall variances.
+
+    Examples
+    --------
+    >>> from scoremodels import GaussianExpectation
+    >>> scorer = GaussianExpectation().fit([[0.0], [1.0], [4.0], [5.0]], [1, 1, 2, 2])
+    >>> scorer.predict_proba([[2.5]]).round(2).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(self, pooling: float = 100, shrinkage: float = 0.05) -> None:
