@@ -5,11 +5,10 @@ speechocean762's test speakers. The grader and its predicted gain are fitted onc
 sentence is judged as a statement about that grader.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from experiments.error_rates.rate import Rate, Setting
+from experiments.error_rates.tally import Tally
 from scoremodels import Grader, Rescale, Scale, simulate
 from scoremodels.analysis import hybrid_wording as wording
 from scoremodels.analysis.hybrid import plan_table, policy_curves
@@ -40,14 +40,20 @@ ALONE = "The target is reached with no human scores"
 NEVER = "No share reaches the target"
 DIFFERS = "Predicted gain beats, or does worse than, the lowest scores first"
 INTERVAL = "The interval of predicted gain's lead over the lowest scores first"
-_TARGETS = {SEND: "at most 7%", SAME: "at most 7%", ALONE: "at most 5%", NEVER: "at most 5%"}
+_STATED = (wording.BUDGET, wording.NO_HUMANS)
 
 
-class Event(NamedTuple):
-    sentence: str
-    scenario: str
-    measure: Literal["false", "found"]
-    happened: bool
+class Report(NamedTuple):
+    plan: pd.DataFrame  # by policy
+    claim: str
+    text: str
+
+
+class Tallies(NamedTuple):
+    within: Tally
+    stated: Tally
+    near: Tally
+    lead: Tally
 
 
 def rates(setting: Setting) -> Iterator[Rate]:
@@ -59,72 +65,76 @@ def rates(setting: Setting) -> Iterator[Rate]:
     for name, population in populations.items():
         columns = [population[column].to_numpy() for column in ("human", "score", "second")]
         truth = {policy: hybrid_qwk(*columns, population[policy].to_numpy(), BUDGETS) for policy in POLICIES}
+        lead = round(truth["predicted"][QUOTED] - truth["lowest"][QUOTED], 9)
+        tallies = Tallies(
+            Tally(f"{name}; targets within reach"),
+            Tally(f"{name}; targets within reach, counting only the reports that state a share"),
+            Tally(f"{name}; a target on the wrong side of the truth by {HAIR}"),
+            Tally(f"{name}; the true lead is {lead:z.3f}"),
+        )
         speakers = list(population.groupby("speaker").indices.values())
-        counted = defaultdict(list)
         for seed in setting.trials(TRIALS):
             drawn = np.random.default_rng([setting.groups, seed]).integers(len(speakers), size=setting.groups)
             rows = [speakers[speaker] for speaker in drawn]
             groups = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
-            for event in _trial(population.iloc[np.concatenate(rows)], groups, truth, seed):
-                counted[event[:3]].append(event.happened)
-        for (sentence, scenario, measure), seen in sorted(counted.items()):
-            target = _TARGETS.get(sentence, "") if measure == "false" else ""
-            yield Rate("hybrid", sentence, f"{name}; {scenario}", measure, int(sum(seen)), len(seen), target)
+            report = _reporter(population.iloc[np.concatenate(rows)], groups, seed)
+            # Three targets, so that a rate does not rest on one point of the curve.
+            for target in np.linspace(truth["predicted"][0], truth["predicted"].max(), 5)[1:-1]:
+                within_reach = report(target)
+                _count_budgets(tallies, within_reach, truth, target)
+            _count_lead(tallies.lead, within_reach, lead)
+            _count_near_misses(tallies.near, report, truth["predicted"])
+        for tally in tallies:
+            yield from tally.rates()
 
 
-def _trial(sample: pd.DataFrame, groups: np.ndarray, truth: dict[str, Floats], seed: int) -> Iterator[Event]:
-    study = _study(sample, groups, seed)
-    priorities = {policy: sample[policy].to_numpy() for policy in POLICIES}
-    curves = policy_curves(study, study.systems[0], sample["second"].to_numpy(), priorities)
-    true = truth["predicted"]
+def _count_budgets(tallies: Tallies, report: Report, truth: dict[str, Floats], target: float) -> None:
+    def falls_short(policy: str, column: str = "share_sure") -> bool:
+        share = report.plan.at[policy, column]
+        return not np.isnan(share) and bool(truth[policy][round(share * 100)] < target)
 
-    def report(target: float) -> tuple[pd.DataFrame, str, str]:
-        study.options = replace(study.options, target_qwk=target)
-        plan = plan_table(study, curves)
-        finding, verdict = wording.judge(study, "machine", plan, curves, circular=False)
-        return plan.set_index("policy"), verdict.claim, finding.text
+    stated = report.claim in _STATED
+    tallies.within.found("hybrid", SEND, stated)
+    tallies.within.false("hybrid", SEND, stated and falls_short("predicted"), "at most 7%")
+    if stated:
+        tallies.stated.false("hybrid", SEND, falls_short("predicted"), "at most 7%")
+    others_short = falls_short("lowest") or falls_short("random")
+    tallies.within.false("hybrid", SAME, report.claim == wording.BUDGET and others_short, "at most 7%")
+    if "best guess" in report.text:
+        tallies.within.false("hybrid", GUESS, falls_short("predicted", "share_needed"))
 
-    def falls_short(policy: str, share: float, target: float) -> bool:
-        return bool(truth[policy][round(share * 100)] < target)
 
-    # Three targets at once, so that the rate does not rest on one point of the curve.
-    for way in (0.25, 0.5, 0.75):
-        target = true[0] + way * (true.max() - true[0])
-        plan, claim, text = report(target)
-        scenario, row = "targets within reach", plan.loc["predicted"]
-        stated = claim in (wording.BUDGET, wording.NO_HUMANS)
-        short = stated and falls_short("predicted", row["share_sure"], target)
-        yield Event(SEND, scenario, "found", stated)
-        yield Event(SEND, scenario, "false", short)
-        if stated:
-            yield Event(SEND, f"{scenario}, counting only the reports that state a share", "false", short)
-        others = plan["share_sure"].drop("predicted").dropna()
-        any_short = any(falls_short(policy, share, target) for policy, share in others.items())
-        yield Event(SAME, scenario, "false", claim == wording.BUDGET and any_short)
-        if claim == wording.CANNOT_TELL and not np.isnan(row["share_needed"]):
-            yield Event(GUESS, scenario, "false", falls_short("predicted", row["share_needed"], target))
+def _count_near_misses(tally: Tally, report: Callable[[float], Report], true: Floats) -> None:
+    tally.false("hybrid", SEND, report(true.max() + HAIR).claim in _STATED, "at most 7%")
+    tally.false("hybrid", NEVER, report(true.max() - HAIR).claim == wording.OUT_OF_REACH, "at most 5%")
+    tally.false("hybrid", ALONE, report(true[0] + HAIR).claim == wording.NO_HUMANS, "at most 5%")
 
-    claim = report(true.max() + HAIR)[1]
-    yield Event(SEND, "a target just out of reach", "false", claim in (wording.BUDGET, wording.NO_HUMANS))
-    claim = report(true.max() - HAIR)[1]
-    yield Event(NEVER, "a target just within reach", "false", claim == wording.OUT_OF_REACH)
-    claim = report(true[0] + HAIR)[1]
-    yield Event(ALONE, "the machine falls just short", "false", claim == wording.NO_HUMANS)
 
-    lead = round(true[QUOTED] - truth["lowest"][QUOTED], 9)
-    said = (wording.BEATS_LOWEST in text) - (wording.TRAILS_LOWEST in text)
-    scenario, covered = f"its true lead is {lead:z.3f}", row["gain_over_lowest_low"] <= lead
-    yield Event(INTERVAL, scenario, "false", not (covered and lead <= row["gain_over_lowest_high"]))
-    yield Event(DIFFERS, scenario, "false", said not in (0, np.sign(lead)))
+def _count_lead(tally: Tally, report: Report, lead: float) -> None:
+    said = (wording.BEATS_LOWEST in report.text) - (wording.TRAILS_LOWEST in report.text)
+    low, high = report.plan.loc["predicted", ["gain_over_lowest_low", "gain_over_lowest_high"]]
+    tally.false("hybrid", INTERVAL, not low <= lead <= high)
+    tally.false("hybrid", DIFFERS, said not in (0, np.sign(lead)), "at most 5%")
     if lead:
-        yield Event(DIFFERS, scenario, "found", said == np.sign(lead))
+        tally.found("hybrid", DIFFERS, said == np.sign(lead))
 
 
-def _study(sample: pd.DataFrame, groups: np.ndarray, seed: int) -> Study:
+def _reporter(sample: pd.DataFrame, groups: np.ndarray, seed: int) -> Callable[[float], Report]:
+    """What the product says of one test set, for any target."""
     human, score, rows = sample["human"].to_numpy(), sample["score"].to_numpy(), np.arange(len(sample))
     dataset = Dataset(sample[["score"]], human, Scale.parse("0:10"), rows.astype(object), groups)
     outcome = Outcome(Task("machine", "all", 0, 0, 0), rows, score, {GIVEN: score})
-    return Study(dataset, [outcome], ReportOptions(seed=seed))
+    study = Study(dataset, [outcome], ReportOptions(seed=seed))
+    priorities = {policy: sample[policy].to_numpy() for policy in POLICIES}
+    curves = policy_curves(study, study.systems[0], sample["second"].to_numpy(), priorities)
+
+    def report(target: float) -> Report:
+        study.options = replace(study.options, target_qwk=target)
+        plan = plan_table(study, curves)
+        finding, verdict = wording.judge(study, "machine", plan, curves, circular=False)
+        return Report(plan.set_index("policy"), verdict.claim, finding.text)
+
+    return report
 
 
 def _simulated() -> pd.DataFrame:

@@ -10,7 +10,7 @@ from scoremodels.analysis.hybrid_wording import judge
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study, System
 from scoremodels.analysis.topic import Tables, Topic
-from scoremodels.analysis.yardstick import outside_ratings
+from scoremodels.analysis.yardstick import outside_ratings, raters_unusable
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, error_terms
 from scoremodels.evaluation.metrics import CORRELATION
@@ -18,6 +18,8 @@ from scoremodels.outcome import Outcome
 from scoremodels.routing import fit_gain, hybrid_terms
 
 COLUMNS = ["policy", "budget", "qwk"]
+_PLANS = ("hybrid_plan", "review_plan")
+_NO_VERDICT = "These ratings cannot stand in for the score, so no share is advised."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +33,14 @@ class StandIn:
 
 
 def find_stand_in(study: Study) -> StandIn | None:
-    dataset = study.dataset
-    if dataset.raters is None:
+    dataset, raters = study.dataset, study.dataset.scaled_raters
+    if raters is None:
         return None
     outside = outside_ratings(study)
     circular = bool(outside.iloc[study.rows].isna().all(axis=None))
     if circular:
-        given = dataset.raters.notna()
-        first, outside = _first_given(dataset.raters)[0], dataset.raters.mask(given.cumsum(axis=1) == 1)
+        given = raters.notna()
+        first, outside = _first_given(raters)[0], raters.mask(given.cumsum(axis=1) == 1)
     else:
         first = dataset.human
     second, column_of = _first_given(outside)
@@ -76,8 +78,10 @@ def hybrid_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
         "review_plan": _stacked(plans),
         "review_curves": _stacked(points),
     }
+    if raters_unusable(study):
+        return Topic(tables, notes=dict.fromkeys(_PLANS, f"{stand_in.note} {_NO_VERDICT}"))
     finding, verdict = judge(study, judged, plans[judged], curves[judged], stand_in.circular)
-    return Topic(tables, [finding], [verdict], dict.fromkeys(("hybrid_plan", "review_plan"), stand_in.note))
+    return Topic(tables, [finding], [verdict], dict.fromkeys(_PLANS, stand_in.note))
 
 
 def _priorities(study: Study, system: System, stand_in: StandIn) -> dict[str, Floats]:
@@ -111,23 +115,20 @@ def plan_table(study: Study, curves: dict[str, Curve]) -> pd.DataFrame:
     at_random, by_lowest = curves["random"].draws[QUOTED], curves["lowest"].draws[QUOTED]
     for policy, curve in curves.items():
         quoted, best = curve.draws[QUOTED], np.nan_to_num(curve.qwk, nan=-1).argmax()
+        reached = BUDGETS[curve.qwk >= target]
         plans.append(
             {
                 "policy": policy,
-                "share_needed": _first_budget(curve.qwk >= target),
+                "share_needed": reached[0] if len(reached) else np.nan,
                 **study.columns("qwk_at_tenth", quoted, CORRELATION, curve.n_groups),
                 **study.columns("gain_over_random", quoted - at_random, None, curve.n_groups),
                 "best_qwk": curve.qwk[best],
                 "best_budget": BUDGETS[best],
-                "share_sure": _first_budget(curve.low >= target),
+                "share_sure": curve.sure_budget(target),
                 **study.columns("gain_over_lowest", quoted - by_lowest, None, curve.n_groups),
             }
         )
     return pd.DataFrame(plans)
-
-
-def _first_budget(reached: np.ndarray) -> float:
-    return float(BUDGETS[reached.argmax()]) if reached.any() else np.nan
 
 
 def _points(curves: dict[str, Curve]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from scoremodels.evaluation.agreement import Floats, Moments
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap, standard_error
@@ -36,6 +36,22 @@ class Curve:
     @property
     def high(self) -> Floats:
         return np.tanh(_fisher(self.qwk) + stdtrit(self.n_groups - 1, _HIGH_LEVEL) * self._error)
+
+    def sure_budget(self, target: float) -> float:
+        """The least budget that is sure to reach the target, or NaN.
+
+        Where the bound clears the target only narrowly, a budget is named only in lucky samples, and the
+        first to clear it would often be too small. So each is tested given that the best one cleared.
+        """
+        clears = self.low >= target
+        if clears[0] or not clears.any():
+            return 0.0 if clears[0] else np.nan
+        degrees = self.n_groups - 1
+        lead = (_fisher(self.qwk) - _fisher(np.array(target))) / np.maximum(self._error, 1e-12)
+        best = np.nanargmax(lead)
+        least_lead = stdtrit(degrees, _LOW_LEVEL) - (lead[best] - lead)  # had the best just cleared
+        sure = stdtr(degrees, -lead) <= (1 - _LOW_LEVEL) * stdtr(degrees, -least_lead)
+        return float(BUDGETS[sure.argmax() if sure.any() else best])
 
     @cached_property
     def _error(self) -> Floats:

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from scoremodels import bakeoff, evaluate, quadratic_weighted_kappa, simulate
-from scoremodels.analysis.hybrid_curves import BUDGETS, resampled_curve
+from scoremodels.analysis.hybrid_curves import BUDGETS, Curve, resampled_curve
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.routing import hybrid_qwk, hybrid_terms
 
@@ -95,3 +96,32 @@ def test_the_verdict_judges_the_recommended_system_and_the_released_tables_the_l
     assert result.hybrid["qwk"].iloc[0] == pytest.approx(measured[result.leader.name])
     assert f"With {result.recommended.name}, sending 10%" in result.summary()
     assert "sending the lowest scores first" in result.summary()
+
+
+def test_a_narrow_pass_names_the_best_budget_and_a_clear_one_the_first():
+    noise = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
+
+    def budget(peak):
+        """The curve rises from one standard error under the target to `peak` above it."""
+        leads = np.linspace(-1, peak, 101)
+        draws = np.tanh(np.arctanh(0.7) + 0.01 * (leads[:, None] + np.r_[0, noise]))
+        return Curve(draws, n_groups=500).sure_budget(0.7)
+
+    assert np.isnan(budget(1.9))
+    assert budget(2.2) == 1
+    assert budget(9) == 0.3  # the first that is 1.96 above
+
+
+def test_a_rating_counts_double_where_the_score_is_the_sum_of_two():
+    human, second, machine = rated(500)
+    result = evaluate(human + second, 2 * machine, raters={"first": human, "second": second})
+    assert result.hybrid["qwk"].iloc[-1] == pytest.approx(
+        quadratic_weighted_kappa(human + second, 2 * second)
+    )
+
+
+def test_raters_who_hardly_agree_support_no_budget():
+    human, _, machine = rated(500)
+    result = evaluate(human, machine, raters={"first": human, "second": rated(500, seed=1)[1]})
+    assert "hybrid" not in [verdict.kind for verdict in result.verdicts]
+    assert "Hybrid scoring" not in result.summary()
