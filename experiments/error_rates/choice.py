@@ -14,10 +14,12 @@ from experiments.error_rates.page import means_file
 from experiments.error_rates.populations import Pool, scored
 from experiments.error_rates.rate import Rate, Setting
 from experiments.error_rates.tally import Tally
-from scoremodels.analysis.choice import agreement_verdict, recommendation, recommendation_verdict
+from scoremodels.analysis.adequacy import adequacy_topic
+from scoremodels.analysis.choice import choice_topic, recommendation, recommendation_verdict
 from scoremodels.analysis.leaderboard import Leaderboard
+from scoremodels.analysis.limits import limits_topic
 from scoremodels.analysis.systems import Study
-from scoremodels.analysis.topic import Kind
+from scoremodels.analysis.topic import Kind, Topic
 from scoremodels.data.scale import Scale
 from scoremodels.evaluation.agreement import Floats, Moments
 from scoremodels.evaluation.best import NEGLIGIBLE
@@ -112,7 +114,7 @@ def _real_systems(setting: Setting) -> Iterator[Rate]:
         )
         if advice["more_groups"] and seed < FOLLOW_UPS:
             larger = field.test(setting.groups + advice["more_groups"], seed)
-            tally.false(KIND, "About so many more groups should decide", larger.choice.growth > 1)
+            tally.false(KIND, "So many more groups should settle the choice", larger.choice.growth > 1)
         # Luck that all systems share is no effect of the pick.
         shared = (board.stacked([system.key for system in board.ranked])[:, 0] - true).mean()
         costs.append(
@@ -178,11 +180,17 @@ def _at_the_limit(setting: Setting) -> Iterator[Rate]:
     at_limit = Tally("One real system on utterances, resampled, whose QWK equals the limit")
     above = Tally("The same, with QWK 0.1 above the limit")
     for seed in setting.trials(500):
-        board = field.test(setting.groups, seed, truth)
-        claim = agreement_verdict(board.study, board).claim
+        claim = _agreement_claim(field.test(setting.groups, seed, truth))
         at_limit.false("agreement", "Agrees well enough", claim == "above")
         at_limit.false("agreement", "Agrees too little", claim == "below")
-        board = field.test(setting.groups, seed, truth - 0.1)
-        above.found("agreement", "Agrees well enough", agreement_verdict(board.study, board).claim == "above")
+        claim = _agreement_claim(field.test(setting.groups, seed, truth - 0.1))
+        above.found("agreement", "Agrees well enough", claim == "above")
     yield from at_limit.rates()
     yield from above.rates()
+
+
+def _agreement_claim(board: Leaderboard) -> str:
+    found = Topic()
+    for topic in (choice_topic, limits_topic, adequacy_topic):
+        found.add(topic(board.study, board, found.tables))
+    return found.verdicts[-1].claim

@@ -8,6 +8,7 @@ import pandas as pd
 
 from scoremodels.analysis import hybrid
 from scoremodels.analysis.acceptance import acceptance_limits
+from scoremodels.analysis.adequacy import adequacy_topic
 from scoremodels.analysis.candidates import candidates_topic
 from scoremodels.analysis.cautions import cautions_topic
 from scoremodels.analysis.choice import choice_topic
@@ -45,6 +46,7 @@ TOPICS = (
     fairness_topic,
     feature_fairness_topic,
     limits_topic,
+    adequacy_topic,
     length_topic,
     candidates_topic,
     detection_topic,

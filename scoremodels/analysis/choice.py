@@ -1,4 +1,4 @@
-"""Which system to use, and how well it agrees with the human scores."""
+"""Which system to use, and how sure that is."""
 
 import math
 from typing import Any
@@ -12,19 +12,13 @@ from scoremodels.analysis.simplicity import linear_baseline
 from scoremodels.analysis.systems import Study
 from scoremodels.analysis.topic import Finding, Tables, Tone, Topic, Verdict
 from scoremodels.analysis.wording import at_most, joined, number, units, with_interval
+from scoremodels.analysis.yardstick import raters_hardly_agree
 from scoremodels.errors import counted
-from scoremodels.evaluation.best import NEGLIGIBLE, is_behind
+from scoremodels.evaluation.best import is_behind
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.metrics import CORRELATION
 
-CUSTOMARY_QWK = 0.70
-
-# A claim's tone, its headline, and how QWK stands to the limit.
-_AGREEMENT: dict[str, tuple[Tone, str, str]] = {
-    "above": ("good", "Agrees well enough with humans", "is above"),
-    "below": ("bad", "Agrees too little with humans", "is below"),
-    "cannot tell": ("unsure", "Agreement may not be enough", "may be on either side of"),
-    "too few": ("unsure", "Too small a test", "cannot safely be set against"),
-}
+_MOST_NAMED = 7  # more rivals than this are summed up by model and by rule
 
 
 def choice_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
@@ -41,11 +35,8 @@ def choice_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
         Finding("Leader", _leader(study, ranked)),
         Finding("Differences", _differences(study, ranked)),
     ]
-    verdicts = [agreement_verdict(study, board)]
-    if len(ranked) > 1:
-        verdicts.insert(0, _tempered(recommendation_verdict(study, advice), verdicts[0]))
     tables = {"leaderboard": ranked, "recommendation": pd.DataFrame([advice]), "comparisons": comparisons}
-    return Topic(tables, findings, verdicts, notes)
+    return Topic(tables, findings, notes=notes)
 
 
 def recommendation(study: Study, board: Leaderboard) -> dict[str, Any]:
@@ -61,7 +52,7 @@ def recommendation(study: Study, board: Leaderboard) -> dict[str, Any]:
     )
     return {
         "system": key.name,
-        **study.columns("qwk", qwk, (-1, 1)),
+        **study.columns("qwk", qwk, CORRELATION),
         "qwk_corrected": qwk[0] - choice.optimism,
         "regret_high": choice.regret_high[choice.recommended],
         "systems": len(board.ranked),
@@ -100,6 +91,9 @@ def recommendation_verdict(study: Study, advice: dict[str, Any]) -> Verdict:
     if study.bootstrap.n_groups < SAFE_GROUPS:
         answer = f"With only {units(study)} in the test, no choice is safe. {name} is the best guess."
         return verdict("too few", "unsure", "Too small a test", answer)
+    if raters_hardly_agree(study):
+        answer = f"The raters hardly agree, so their score is a poor guide. By it, {name} is the best guess."
+        return verdict("no basis", "unsure", "No sound basis for a choice", answer)
     if not advice["beats_chance"]:
         answer = f"Even {name}, the best guess, may agree with humans no better than chance."
         return verdict("none", "bad", "Use none of these yet", answer)
@@ -111,35 +105,9 @@ def recommendation_verdict(study: Study, advice: dict[str, Any]) -> Verdict:
         return verdict("as good as any", "good", f"Use {name}", answer)
     answer = (
         f"No other system is shown to be better, though one could be, by up to {behind}. "
-        f"Testing on about {_more(study, advice)} should narrow that to {NEGLIGIBLE}."
+        f"Testing on about {_more(study, advice)} should settle the choice."
     )
     return verdict("undecided", "unsure", f"Use {name}", answer)
-
-
-def agreement_verdict(study: Study, board: Leaderboard) -> Verdict:
-    key = board.recommended.key
-    row = board.rows([key]).iloc[0]
-    limit = study.options.limits.get("qwk", CUSTOMARY_QWK)
-    exact, adjacent = (row.get(f"{name}_rounded", row[name]) for name in ("exact", "adjacent"))
-    rounded = "Rounded to a level, it" if board.between_levels(board.recommended) else "It"
-    answer = f"{rounded} gives the human's score to {exact:.0%} of responses"
-    answer += f", and is within one level on {adjacent:.0%}." if len(study.scale) > 2 else "."
-    if study.bootstrap.n_groups < SAFE_GROUPS or np.isnan(row["qwk_low"]):
-        claim = "too few"
-    elif row["qwk_low"] >= limit:
-        claim = "above"
-    else:
-        claim = "below" if row["qwk_high"] < limit else "cannot tell"
-    tone, headline, standing = _AGREEMENT[claim]
-    answer += f" Its QWK of {with_interval(row, 'qwk', digits=2)} {standing} the limit of {limit:.2f}."
-    return Verdict("agreement", key.name, answer, tone, claim, headline)
-
-
-def _tempered(choice: Verdict, agreement: Verdict) -> Verdict:
-    """The best of a poor field must not read as fit for use."""
-    if agreement.claim != "below" or choice.claim == "none":
-        return choice
-    return choice._replace(tone="unsure", answer=f"{choice.answer} Even so, it is too weak to score alone.")
 
 
 def _more(study: Study, advice: dict[str, Any]) -> str:
@@ -152,7 +120,7 @@ def _recommendation(study: Study, board: Leaderboard, advice: dict[str, Any]) ->
     if advice["systems"] == 1:
         return ""
     verdict = recommendation_verdict(study, advice)
-    if verdict.claim in ("too few", "none"):
+    if verdict.claim in ("too few", "no basis", "none"):
         return f"{verdict.headline}. {verdict.answer}"
     text = f"Use {advice['system']}"
     if verdict.claim == "best":
@@ -172,7 +140,7 @@ def _recommendation(study: Study, board: Leaderboard, advice: dict[str, Any]) ->
     if verdict.claim != "best":
         text += f" It is at most {at_most(advice['regret_high'])} behind the best"
         if advice["more_groups"]:
-            text += f"; about {_more(study, advice)} in the test should narrow that to {NEGLIGIBLE}"
+            text += f"; about {_more(study, advice)} in the test should settle the choice"
         text += "."
     return text + _baseline(advice)
 
@@ -214,15 +182,15 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
     if not tied.any():
         whom = joined(rivals["system"].tolist()) if len(rivals) < 5 else f"all {len(rivals)} others"
         return f"It is really ahead of {whom}."
-    if len(rivals) < 7 or ranked["rule"].nunique() == 1:
-        behind = f" Really behind it: {joined(rivals['system'][~tied].tolist())}." if not tied.all() else ""
-        if tied.sum() < 7 or behind:
-            return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
-    if tied.all():
+    if tied.all() and len(rivals) >= _MOST_NAMED:
         return f"None of the {len(rivals)} other systems can be told from it."
+    if len(rivals) < _MOST_NAMED or ranked["rule"].nunique() == 1:
+        behind = "" if tied.all() else f" Really behind it: {joined(rivals['system'][~tied].tolist())}."
+        return f"{joined(rivals['system'][tied].tolist())} cannot be told from it.{behind}"
     kept = ranked[ranked["standing"] != "behind"]
-    text = f"{(~tied).sum()} of the {len(rivals)} other systems are really behind the best"
-    text = text if (~tied).sum() > 1 else text.replace(" are ", " is ")
+    dropped = int((~tied).sum())
+    verb = "is" if dropped == 1 else "are"
+    text = f"{dropped} of the {len(rivals)} other systems {verb} really behind the best"
     if beaten := [model for model in ranked["model"].unique() if model not in set(kept["model"])]:
         text += f", among them {joined(beaten, 12)} under every rule"
     if weak := [rule for rule in ranked["rule"].unique() if rule not in set(kept["rule"])]:

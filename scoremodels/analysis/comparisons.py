@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from scoremodels.analysis.acceptance import FEW
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study, System
 from scoremodels.evaluation.agreement import Floats
@@ -14,7 +15,6 @@ from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.evaluation.metrics import METRICS
 from scoremodels.evaluation.significance import holm, wilcoxon_pairs
 
-FEW = "too few to tell"
 _TESTED = ["difference", "low", "high", "p"]
 _COLUMNS = [
     "selection",
@@ -95,6 +95,7 @@ def _pairs(
     tables = []
     for metric in metrics:
         draws = board.stacked([system.key for system in systems], metric)
+        draws[np.isinf(draws)] = np.nan  # from a user's metric
         tested = [study.bootstrap.test(draws[a] - draws[a + 1 :]) for a in range(len(systems) - 1)]
         tables.append(
             pd.DataFrame(np.concatenate(tested), columns=_TESTED).assign(

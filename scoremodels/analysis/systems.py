@@ -13,7 +13,6 @@ from scoremodels.data.scale import MAX_LEVELS, Scale
 from scoremodels.errors import InputError
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import Bootstrap
-from scoremodels.evaluation.metrics import CORRELATION as CORRELATION
 from scoremodels.options import ReportOptions
 from scoremodels.outcome import Outcome
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.leaderboard import Leaderboard
-from scoremodels.analysis.systems import Study, System
+from scoremodels.analysis.systems import Study, System, SystemKey
 from scoremodels.analysis.topic import Finding, Tables, Tone, Topic, Verdict, row_of
 from scoremodels.analysis.wording import at_most, number, units, with_interval
 from scoremodels.errors import option
@@ -20,6 +20,7 @@ from scoremodels.evaluation.learning_curve import forecast_gains, forecast_level
 PLATEAU = 0.01
 FACTORS = (2, 4, 10)
 ENOUGH, TOO_SMALL, CANNOT_TELL = "enough", "too small", "cannot tell"
+_LEAST_SPAN = 1.5  # the largest size over the smallest, for a forecast
 _LEAST_QWK = 0.1  # a fit that has learnt nothing yet may still have much to learn
 _STREAM = 7  # of the seed, apart from the bootstrap's
 
@@ -40,8 +41,8 @@ def training_size_topic(study: Study, board: Leaderboard, earlier: Tables) -> To
         tables["plateaus"] = tables["plateaus"].astype({"levels_off_at": "Int64", "enough_at": "Int64"})
 
     key = board.recommended.key
-    if len(curves[key[:3]]) == 1:
-        return Topic(tables, verdicts=[_one_size(key.name, key.size)])
+    if key.size < _LEAST_SPAN * curves[key[:3]][0].key.size:
+        return Topic(tables, verdicts=[_one_size(key, len(curves[key[:3]]))])
     if study.bootstrap.n_groups < SAFE_GROUPS or not any(
         row["system"] == key.name for row in rows["forecast"]
     ):
@@ -66,14 +67,17 @@ def _curve_rows(study: Study, board: Leaderboard, curve: list[System]) -> dict[s
     draws = with_all_doubt(draws, unseen, study.bootstrap.n_blocks, random)
     gains = [_gain_row(size, draws[-1] - own) for size, own in zip(sizes[:-1], draws[:-1], strict=True)]
     enough_at = _first_of_last_run(sizes, np.array([row["verdict"] == ENOUGH for row in gains]))
+    rows = {"plateaus": [plateau | {"enough_at": enough_at}], "size_gains": gains}
+    if sizes[-1] < _LEAST_SPAN * sizes[0]:
+        return rows
     to_come = forecast_gains(sizes, draws, drifts, np.array(FACTORS), random)
     levels = forecast_levels(draws[-1], to_come, study.bootstrap.n_blocks)
-    has_risen = np.quantile(draws[-1, 1:] - draws[0, 1:], 0.05) > 0
+    has_risen = bool(np.quantile(draws[-1, 1:] - draws[0, 1:], 0.05) > 0)
     forecast = [
         _forecast_row(factor * sizes[-1], level, gain, has_risen)
         for factor, level, gain in zip(FACTORS, levels, to_come, strict=True)
     ]
-    return {"plateaus": [plateau | {"enough_at": enough_at}], "size_gains": gains, "forecast": forecast}
+    return rows | {"forecast": forecast}
 
 
 def _gain_row(size: int, gain: Floats) -> dict[str, Any]:
@@ -124,13 +128,16 @@ def _columns(name: str, draws: Floats) -> dict[str, float]:
     return {name: draws[0], f"{name}_low": min(low, draws[0]), f"{name}_high": max(high, draws[0])}
 
 
-def _one_size(system: str, size: int) -> Verdict:
-    answer = "Only one training size was tried."
+def _one_size(key: SystemKey, tried: int) -> Verdict:
+    answer = (
+        "Only one training size was tried." if tried == 1 else "The training sizes are too close together."
+    )
     # To one significant digit, and no fewer than a fit needs.
-    if smaller := [str(int(float(f"{size / part:.1g}"))) for part in (10, 3) if size / part >= 10]:
+    smaller = [str(int(float(f"{key.size / part:.1g}"))) for part in (10, 3) if key.size / part >= 10]
+    if smaller:
         sizes = option("sizes", ",".join([*smaller, "all"]))
         answer += f" To see what more rows would add, run again with {sizes}."
-    return Verdict("training size", system, answer, "unsure", "one size", "Not measured")
+    return Verdict("training size", key.name, answer, "unsure", "one size", "Not measured")
 
 
 def _verdict(furthest: pd.Series, size: int) -> Verdict:
@@ -160,7 +167,7 @@ def _paragraph(verdict: Verdict, size: int, tables: Tables) -> str:
         text += "." if last["verdict"] == TOO_SMALL else ", so it cannot be told whether fewer rows would do."
     else:
         most = gains["gain_high"][gains["size"] >= enough_at].max()
-        text = f"For {name}, {enough_at:,} rows come within {at_most(most)} of the QWK on {size:,}."
+        text = f"For {name}, {enough_at:,} rows come within {at_most(max(most, 0))} of the QWK on {size:,}."
     values = [f"{number(row.qwk)} at {row.size:,}" for row in forecast.iloc[:-1].itertuples()]
     furthest = forecast.iloc[-1]
     return (

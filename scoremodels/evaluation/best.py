@@ -19,15 +19,13 @@ CONFIDENCE = 0.95
 SIMPLICITY_MARGIN = 0.005
 # A difference in QWK that is too small to act on.
 NEGLIGIBLE = 0.02
-# The leads themselves move in a larger test, so the size that today's would need decides only half the time.
-_SAFETY = 2
 
 
 class Choice(NamedTuple):
     """The arrays have an entry per system. With too few groups all are kept, and the bounds are NaN."""
 
     recommended: int
-    kept: NDArray[np.bool_]  # may be the best
+    kept: NDArray[np.bool_]  # not shown to be behind the best
     regret_high: Floats  # the most that each can be behind the best
     optimism: float  # how much being picked flatters the recommended system's value
     growth: (
@@ -50,15 +48,17 @@ def choose(draws: Floats, complexity: ArrayLike, n_groups: int) -> Choice:
 
     lead = np.round(draws[:, :1] - draws[:, 0], 12)  # of each row's system over each column's
     reach = _reach(draws, n_groups, np.arange(len(draws)))
-    kept = defined & ~(-lead > reach).any(axis=1)
+    behind = (-lead > reach).any(axis=1)
+    kept = defined & ~behind
     # The best is among those kept, and its true lead is within its reach, for all systems at once.
     regret_high = np.maximum((lead + reach)[kept].max(axis=0), 0)
 
     near = np.flatnonzero(kept & (values >= values.max() - SIMPLICITY_MARGIN))
     pick = int(min(near, key=lambda system: (ranks[system], round(regret_high[system], 9), -values[system])))
-    needed = np.max((reach[kept, pick] / (NEGLIGIBLE - lead[kept, pick])) ** 2)
-    growth = _SAFETY * needed if needed > 1 else 1
-    return Choice(pick, kept, regret_high, _optimism(draws[defined], ranks[defined]), float(growth))
+    # Reaches shrink with the root of the groups. A lead of the pick's may be luck, so is not counted on.
+    needed = np.max((reach[kept, pick] / (NEGLIGIBLE - np.maximum(lead[kept, pick], 0))) ** 2)
+    growth = needed if regret_high[pick] > NEGLIGIBLE else 1
+    return Choice(pick, ~behind, regret_high, _optimism(draws[defined], ranks[defined]), float(growth))
 
 
 def is_behind(system: int, draws: Floats, n_groups: int) -> bool:

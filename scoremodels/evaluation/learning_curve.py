@@ -61,9 +61,10 @@ def forecast_gains(
     precision = np.linalg.inv(np.atleast_2d(np.cov(gaps[:, 1:])) + 1e-10 * np.eye(len(gaps)))
     shapes = (sizes[:-1] / sizes[-1]) ** -_EXPONENTS[:, None] - 1  # exponents by sizes
     # Between close sizes, the drift is mostly the fit's own unsteadiness.
-    anchor = max(np.count_nonzero(3 * sizes <= sizes[-1]) - 1, 0)
+    anchor = max(int(np.count_nonzero(3 * sizes <= sizes[-1])) - 1, 0)
     # b n^-c at the largest size, as exponents by multiples.
     lacking = drifts[anchor] * np.exp(_LOG_MULTIPLES) / shapes[:, anchor, None]
+    lacking = np.minimum(lacking, 1 - draws[-1, 0])
 
     residuals = gaps[:, 0] - lacking[..., None] * shapes[:, None]
     surprise = ((_LOG_MULTIPLES - _LOG_MULTIPLE_MEAN) / _LOG_MULTIPLE_SCALE) ** 2

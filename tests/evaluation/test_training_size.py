@@ -65,7 +65,8 @@ def test_an_unsteady_model_that_never_improves_is_not_promised_a_gain():
 
 
 @pytest.mark.parametrize(
-    ("curve", "groups", "said"), [({400: 1}, 150, "one size"), ({100: 1, 400: 0.5}, 5, "too few")]
+    ("curve", "groups", "said"),
+    [({400: 1}, 150, "one size"), ({399: 1, 400: 1}, 150, "one size"), ({100: 1, 400: 0.5}, 5, "too few")],
 )
 def test_there_is_no_forecast_from_one_size_or_five_groups(curve, groups, said):
     result = analysed(curve, groups)
