@@ -19,6 +19,7 @@ _HOMES = {
     "RankNet": "scorers.ranknet",
     "RankSVM": "scorers.ranksvm",
     "Rescale": "rules.rounding",
+    "Result": "study.result",
     "Round": "rules.rounding",
     "Scale": "data.scale",
     "Scores": "rules.base",
@@ -27,7 +28,7 @@ _HOMES = {
     "check_scorer": "plugins.conformance",
     "evaluate": "study.evaluate",
     "fit": "study.final",
-    "load": "store",
+    "load": "grader",
     "quadratic_weighted_kappa": "evaluation.agreement",
     "score_speech": "speech.scoring",
     "simulate": "data.simulate",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from scoremodels.errors import InputError as InputError
     from scoremodels.evaluation.agreement import quadratic_weighted_kappa as quadratic_weighted_kappa
     from scoremodels.grader import Grader as Grader
+    from scoremodels.grader import load as load
     from scoremodels.plugins.conformance import check_scorer as check_scorer
     from scoremodels.registry import Model as Model
     from scoremodels.rules.base import Scores as Scores
@@ -57,10 +59,10 @@ if TYPE_CHECKING:
     from scoremodels.selection import QuantizedFeatures as QuantizedFeatures
     from scoremodels.selection import TopFeatures as TopFeatures
     from scoremodels.speech.scoring import score_speech as score_speech
-    from scoremodels.store import load as load
     from scoremodels.study.bakeoff import bakeoff as bakeoff
     from scoremodels.study.evaluate import evaluate as evaluate
     from scoremodels.study.final import fit as fit
+    from scoremodels.study.result import Result as Result
 
 
 def __getattr__(name: str) -> Any:

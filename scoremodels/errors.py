@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from textwrap import shorten
 
-# The options whose Python keyword is not their name. Declaring an option enters it here.
-KEYWORDS: dict[str, str] = {}
+# Each declared option's keyword in Python, or None for one that only a file needs.
+KEYWORDS: dict[str, str | None] = {}
 
 
 class InputError(ValueError):
@@ -14,7 +14,7 @@ class InputError(ValueError):
 
 
 def _as_keyword(name: str, value: object) -> str:
-    keyword = KEYWORDS.get(name, name)
+    keyword = KEYWORDS.get(name) or name
     return f"{keyword}=" if value is None else f"{keyword}={value!r}"
 
 
@@ -24,6 +24,11 @@ _spelling: list[Callable[[str, object], str]] = [_as_keyword]
 def option(name: str, value: object = None) -> str:
     """An option as its user types it: a keyword in Python, and a flag while a command runs."""
     return _spelling[-1](name, value)
+
+
+def is_option(name: str) -> bool:
+    """Whether the user can give it here, and so whether a message may suggest it."""
+    return len(_spelling) > 1 or KEYWORDS.get(name, name) is not None
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 The command's flag, the study file's key and the Python keyword all follow from the declaration.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
@@ -45,6 +46,11 @@ class Option(NamedTuple):
     python_help: str
     per_response: bool  # the flag names a column, and the keyword takes its values
 
+    @property
+    def key(self) -> str:
+        """In a study file, and as a flag. A switch that is on by default is named for turning it off."""
+        return f"no_{self.name}" if self.default is True else self.name
+
 
 def _declare(
     kind: Kind,
@@ -58,7 +64,8 @@ def _declare(
 ) -> Any:
     """Without a `keyword`, Python uses the field's name."""
     per_response = metavar in ("COL", "COLS")
-    declared = Option("", kind, default, metavar, help, commands, keyword, python_help or help, per_response)
+    python_help = python_help or help.partition(" [default")[0]
+    declared = Option("", kind, default, metavar, help, commands, keyword, python_help, per_response)
     return field(default=default, metadata={"option": declared})
 
 
@@ -93,7 +100,11 @@ class Columns:
     )
     scale: Any = _declare(Kind.SCALE, "SCALE", "LOW:HIGH, LOW:HIGH:STEP or A1,A2,B1. [default: inferred]")
     exclude: tuple[str, ...] = _declare(
-        Kind.LIST, "CODES", "Scores that mark a response as not scorable, as in 0,TD.", default=()
+        Kind.LIST,
+        "CODES",
+        "Scores that mark a response as not scorable, as in 0,TD.",
+        default=(),
+        keyword=None,
     )
     where: tuple[str, ...] = _declare(
         Kind.REPEATED, "COL=VALUE", "Keep these rows; or COL!=VALUE. Repeatable.", default=(), keyword=None
@@ -143,8 +154,21 @@ class Design:
     test_share: float | None = _declare(
         Kind.NUMBER, "SHARE", "Test on this share, stratified by score.", _FITTING
     )
-    folds: int | None = _declare(Kind.WHOLE, "K", "Test by K folds. [default: 5, without another split]")
+    folds: Any = _declare(
+        Kind.WHOLE,
+        "K",
+        "Test by K folds. [default: 5, without another split]",
+        _REPORTING,
+        python_help="Test by this many folds, 5 without another split; or by a scikit-learn splitter.",
+    )
     seed: int = _declare(Kind.WHOLE, "N", "The seed of all that is random.", default=0)
+    keep_order: bool = _declare(
+        Kind.SWITCH, "", "Split the rows in the table's order, not that of their ids.", default=False
+    )
+
+    @property
+    def splitter(self) -> Any:
+        return self.folds if hasattr(self.folds, "split") and not isinstance(self.folds, str) else None
 
     def __post_init__(self) -> None:
         if self.test_share is not None and not 0 < self.test_share < 1:
@@ -152,9 +176,55 @@ class Design:
                 f"{option('test_share')} is {self.test_share:g}. Give a share between 0 and 1, as in 0.1."
             )
         for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
-            value = getattr(self, name)
+            value = None if name == "folds" and self.splitter else getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and value >= least):
                 raise InputError(f"{option(name)} is {value}. Give a whole number, {least} or more.")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What is compared, or fitted."""
+
+    models: Any = _declare(
+        Kind.NAMED,
+        "NAMES",
+        "See `models`. [default: the papers' nine]",
+        (BAKEOFF,),
+        python_help="Names, estimators or `Model`s, or a dict from your own names to them. By default the "
+        "papers' nine.",
+    )
+    rules: Any = _declare(
+        Kind.NAMED,
+        "NAMES",
+        "See `models`. [default: all five]",
+        _REPORTING,
+        python_help="Names or rules, or a dict from your own names to them. By default all five.",
+    )
+    select: Any = _declare(
+        Kind.LIST,
+        "NAMES",
+        "Feature selection: all, topK or quantized. [default: all]",
+        _FITTING,
+        python_help='Feature selection: "all", "top5" and the like, "quantized", or selectors of your own.',
+    )
+    clamp: float | None = _declare(
+        Kind.NUMBER, "SDS", "Keep each feature within this many SDs of its training mean.", _FITTING
+    )
+    impute: bool = _declare(
+        Kind.SWITCH, "", "Fill empty cells even for plug-ins that can take them.", _FITTING, default=False
+    )
+    tune: bool = _declare(
+        Kind.SWITCH,
+        "",
+        "Use each model's fixed settings, not its grid.",
+        _FITTING,
+        default=True,
+        python_help="Whether to search each model's grid.",
+    )
+
+    def __post_init__(self) -> None:
+        if self.clamp is not None and not 0 < self.clamp < math.inf:
+            raise InputError(f"{option('clamp')} is {self.clamp:g}. Give a number of SDs above 0, such as 4.")
 
 
 @dataclass(frozen=True)
@@ -239,5 +309,5 @@ def _options_of(*records: Any) -> dict[str, Option]:
     return options
 
 
-OPTIONS = _options_of(Columns, Design, ReportOptions, Execution)
-KEYWORDS.update({name: entry.keyword for name, entry in OPTIONS.items() if entry.keyword})
+OPTIONS = _options_of(Columns, Design, Choices, ReportOptions, Execution)
+KEYWORDS.update({name: entry.keyword for name, entry in OPTIONS.items()})

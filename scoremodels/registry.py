@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from sklearn.linear_model import LinearRegression, Ridge
@@ -21,7 +22,7 @@ from scoremodels.selection import BestFeature
 Grid = Mapping[str, Sequence[Any]]
 
 
-class Sample(NamedTuple):
+class Shape(NamedTuple):
     """All that a default may depend on: the training sample's shape, and the SD of its scores."""
 
     rows: int
@@ -31,12 +32,26 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    """A scorer with its settings: an estimator, a built-in model's name, or `package.module:Name`.
+    """A scorer with its settings, for a bake-off or a `Grader`.
 
-    `parameters` are fixed, and `grid` is tuned inside the training sample for the raw score's Pearson r. With
-    `cv`, rules are fitted on out-of-fold scores; that is the default for all but the built-in models that do
-    not overfit. Empty cells are always imputed. Built-in models are given z-scores of the features that are
-    not redundant, and others are too with `standardise`.
+    Parameters
+    ----------
+    estimator : estimator or str
+        An estimator, a built-in model's name, or `package.module:Name`.
+    parameters : dict
+        Fixed parameters. A nested one may go by its last part, where that is unambiguous.
+    grid : dict of lists, optional
+        Tuned inside the training sample, for the raw score's Pearson r. It replaces the model's own grid.
+    cv : bool, optional
+        Whether rules are fitted on out-of-fold scores. They are, but for built-in models that do not overfit.
+    standardise : bool
+        Give a plug-in what built-in models get: z-scores of the numeric features that are not redundant.
+    impute : bool
+        Fill empty cells with the training median, even for a plug-in that could take them.
+
+    Examples
+    --------
+    >>> small_tree = scoremodels.Model("cart", grid={"max_depth": [2, 3, 4]})
     """
 
     estimator: Any
@@ -44,39 +59,77 @@ class Model:
     grid: Grid | None = None
     cv: bool | None = None
     standardise: bool = False
+    impute: bool = False
 
 
-class BuiltIn(NamedTuple):
-    """How a built-in model is set up for a sample, and what it does with a wide one.
+class Inputs(Enum):
+    """What a model is given."""
 
-    `wide` is "penalty" where a penalty keeps it sound on up to 256 principal components; "components" where
-    their number must be tuned as soon as there are under two rows a feature; "late" for trees, which are
-    better off with the features themselves until those are very many; and "none".
-    """
+    Z_SCORES = auto()  # of the numeric columns, imputed, less the redundant ones
+    OWN_COLUMNS = auto()  # the user's table, with the text and empty cells that the model can take
+    AS_GIVEN = auto()  # whatever its Grader is given, untouched
+
+
+class Wide(Enum):
+    """What a model does with a wide sample."""
+
+    PENALTY = auto()  # a penalty keeps it sound on up to 256 principal components
+    COMPONENTS = auto()  # their number is tuned, as soon as there are under two rows a feature
+    LATE = auto()  # trees are better off with the features themselves, until those are very many
+    NONE = auto()
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """A model, resolved: how to build it for a sample, what it is given, and what its user has set."""
 
     description: str
-    estimator: Callable[[Sample], Any]
-    grid: Callable[[Sample], Grid] = lambda sample: {}
+    build: Callable[[Shape], Any]
+    default_grid: Callable[[Shape], Grid] = lambda shape: {}
     overfits: bool = False
-    wide: str = "penalty"
+    wide: Wide = Wide.PENALTY
     search_steps: Callable[[], list[Any]] = list
+    inputs: Inputs = Inputs.Z_SCORES
+    is_built_in: bool = True
+    name: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    grid: Grid | None = None
+    cv: bool | None = None
+    impute: bool = False
+
+    def example(self) -> Any:
+        """An unfitted estimator, to ask what it can do."""
+        return self.build(Shape(rows=100, columns=10, spread=1))
+
+    @property
+    def gives_distribution(self) -> bool:
+        return hasattr(self.example(), "predict_proba")
+
+    def __repr__(self) -> str:
+        settings = {name: getattr(self, name) for name in ("parameters", "grid", "cv", "impute")}
+        given = [
+            f"{name}={value!r}"
+            for name, value in settings.items()
+            if value or (name == "cv" and value is False)
+        ]
+        return ", ".join([self.description, *given])
 
 
-def _penalties(sample: Sample, shares: Sequence[float] = (0.003, 0.03, 0.3, 3)) -> list[float]:
+def _penalties(shape: Shape, shares: Sequence[float] = (0.003, 0.03, 0.3, 3)) -> list[float]:
     # The more features share one signal, the smaller each slope, and the heavier the right penalty.
-    return [float(f"{share * sample.columns:.2g}") for share in shares]
+    return [float(f"{share * shape.columns:.2g}") for share in shares]
 
 
-def _alpha_grid(sample: Sample) -> Grid:
-    return {"alpha": _penalties(sample)}
+def _alpha_grid(shape: Shape) -> Grid:
+    return {"alpha": _penalties(shape)}
 
 
-def _tree_grid(sample: Sample) -> Grid:
-    leaves = sorted({max(5, sample.rows // share) for share in (200, 50, 12)})
-    return {"min_samples_leaf": leaves, "ccp_alpha": [0, 1.5 / sample.rows]}
+def _tree_grid(shape: Shape) -> Grid:
+    leaves = sorted({max(5, shape.rows // share) for share in (200, 50, 12)})
+    return {"min_samples_leaf": leaves, "ccp_alpha": [0, 1.5 / shape.rows]}
 
 
-def _network(sample: Sample) -> Any:
+def _network(shape: Shape) -> Any:
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.neural_network import MLPRegressor
     from sklearn.preprocessing import StandardScaler
@@ -87,7 +140,7 @@ def _network(sample: Sample) -> Any:
     return TransformedTargetRegressor(network, transformer=StandardScaler(), check_inverse=False)
 
 
-def _boosting(sample: Sample) -> Any:
+def _boosting(shape: Shape) -> Any:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     # Its own early stopping would hold out rows without regard to speakers.
@@ -95,14 +148,14 @@ def _boosting(sample: Sample) -> Any:
         learning_rate=0.04,
         max_iter=200,
         max_leaf_nodes=8,
-        min_samples_leaf=min(30, max(2, sample.rows // 10)),
+        min_samples_leaf=min(30, max(2, shape.rows // 10)),
         max_features=0.3,
         early_stopping=False,
     )
 
 
-def _mord(name: str) -> Callable[[Sample], Any]:
-    def build(sample: Sample) -> Any:
+def _mord(name: str) -> Callable[[Shape], Any]:
+    def build(shape: Shape) -> Any:
         import mord
 
         return getattr(mord, name)()
@@ -111,60 +164,68 @@ def _mord(name: str) -> Callable[[Sample], Any]:
 
 
 MODELS = {
-    "logit": BuiltIn("cumulative logit (2012)", lambda _: CumulativeLink("logit"), _alpha_grid),
-    "probit": BuiltIn(
+    "logit": Recipe("cumulative logit (2012)", lambda _: CumulativeLink("logit"), _alpha_grid),
+    "probit": Recipe(
         "cumulative probit",
         lambda _: CumulativeLink("probit"),
-        lambda sample: {"alpha": _penalties(sample, (0.01, 0.1, 1, 10))},  # its slopes are 1.7 times smaller
+        lambda shape: {"alpha": _penalties(shape, (0.01, 0.1, 1, 10))},  # its slopes are 1.7 times smaller
     ),
-    "linear": BuiltIn("least squares", lambda _: LinearRegression(), wide="components"),
-    "cart": BuiltIn(
-        "classification tree", lambda _: DecisionTreeClassifier(min_samples_leaf=20), _tree_grid, True, "late"
+    "linear": Recipe("least squares", lambda _: LinearRegression(), wide=Wide.COMPONENTS),
+    "cart": Recipe(
+        "classification tree",
+        lambda _: DecisionTreeClassifier(min_samples_leaf=20),
+        _tree_grid,
+        overfits=True,
+        wide=Wide.LATE,
     ),
-    "gce": BuiltIn(
+    "gce": Recipe(
         "a Gaussian per level, and the expected level (2015)",
         lambda _: GaussianExpectation(),
         lambda _: {"pooling": [100, 1e4, 1e7], "shrinkage": [0.02, 0.3]},
-        True,
-        "components",
+        overfits=True,
+        wide=Wide.COMPONENTS,
     ),
-    "lca": BuiltIn(
+    "lca": Recipe(
         "least squares with a polynomial adjustment (2015)",
         lambda _: PolynomialAdjustment(),
         lambda _: {"degree": [1, 3, 6]},
-        wide="components",
+        wide=Wide.COMPONENTS,
     ),
-    "neural": BuiltIn(
+    "neural": Recipe(
         "one hidden layer of 4 sigmoid units (2015)",
         _network,
         lambda _: {"regressor__alpha": [0.3, 1, 3]},
-        True,
-        "components",
+        overfits=True,
+        wide=Wide.COMPONENTS,
     ),
-    "ranksvm": BuiltIn("pairwise ranker with the hinge loss (2015)", lambda _: RankSVM(), _alpha_grid),
-    "listnet": BuiltIn(
+    "ranksvm": Recipe("pairwise ranker with the hinge loss (2015)", lambda _: RankSVM(), _alpha_grid),
+    "listnet": Recipe(
         "listwise ranker (2015)",
-        lambda sample: ListNet(temperature=2 * sample.spread, alpha=0.003 * sample.columns),
-        lambda sample: {
-            "temperature": [float(f"{sds * sample.spread:.2g}") for sds in (1, 5)],
-            "alpha": _penalties(sample, (0.01, 0.1, 1, 10)),
+        lambda shape: ListNet(temperature=2 * shape.spread, alpha=0.003 * shape.columns),
+        lambda shape: {
+            "temperature": [float(f"{sds * shape.spread:.2g}") for sds in (1, 5)],
+            "alpha": _penalties(shape, (0.01, 0.1, 1, 10)),
         },
     ),
-    "mord-at": BuiltIn("mord's all-threshold logistic model", _mord("LogisticAT"), _alpha_grid),
-    "mord-it": BuiltIn("mord's immediate-threshold logistic model", _mord("LogisticIT"), _alpha_grid),
-    "boosting": BuiltIn(
-        "gradient-boosted trees", _boosting, lambda _: {"max_leaf_nodes": [3, 8, 24]}, True, "late"
+    "mord-at": Recipe("mord's all-threshold logistic model", _mord("LogisticAT"), _alpha_grid),
+    "mord-it": Recipe("mord's immediate-threshold logistic model", _mord("LogisticIT"), _alpha_grid),
+    "boosting": Recipe(
+        "gradient-boosted trees",
+        _boosting,
+        lambda _: {"max_leaf_nodes": [3, 8, 24]},
+        overfits=True,
+        wide=Wide.LATE,
     ),
-    "ridge": BuiltIn(
+    "ridge": Recipe(
         "least squares with a penalty",
-        lambda sample: Ridge(alpha=0.1 * sample.columns),
-        lambda sample: {"alpha": _penalties(sample, (0.003, 0.03, 0.1, 0.3, 1, 3, 10))},
-        wide="none",
+        lambda shape: Ridge(alpha=0.1 * shape.columns),
+        lambda shape: {"alpha": _penalties(shape, (0.003, 0.03, 0.1, 0.3, 1, 3, 10))},
+        wide=Wide.NONE,
     ),
-    "best-feature": BuiltIn(
+    "best-feature": Recipe(
         "a line through the feature most correlated with the score",
         lambda _: LinearRegression(),
-        wide="none",
+        wide=Wide.NONE,
         search_steps=lambda: [BestFeature()],
     ),
 }

@@ -4,8 +4,11 @@ import re
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError
@@ -18,11 +21,39 @@ from scoremodels.scorers.preparation import ColumnSubset
 NO_SELECTION = "all"
 
 
-class TopFeatures(ColumnSubset):
+class _Supervised(BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _training_rows(
+    step: BaseEstimator, X: ArrayLike, y: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    if isinstance(order := getattr(y, "dtype", None), pd.CategoricalDtype) and order.ordered:
+        y = Scale.infer(y).encode(y)
+    features, human = validate_data(step, X, y, dtype=np.float64, y_numeric=True)
+    return features, human.astype(float)
+
+
+class TopFeatures(ColumnSubset, _Supervised):
     """Chen (2012): drop one of each pair correlated above `cutoff`, then eliminate recursively down to `k`.
 
     Of a pair, the feature less correlated with the score goes. Each round of elimination drops the smallest
     standardised least-squares coefficient.
+
+    Parameters
+    ----------
+    k : int
+        How many features to keep.
+    cutoff : float
+        The correlation above which two features count as one.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 8)
+    >>> chosen = scoremodels.TopFeatures(3).fit_transform(table.filter(like="f_"), table["score"])
     """
 
     def __init__(self, k: int = 20, cutoff: float = 0.8) -> None:
@@ -30,8 +61,9 @@ class TopFeatures(ColumnSubset):
         self.cutoff = cutoff
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        Z = standardise(np.asarray(X, dtype=float))[0]
-        correlations, with_score = Z.T @ Z / len(Z), np.asarray(y, dtype=float) @ Z / len(Z)
+        features, human = _training_rows(self, X, y)
+        Z = standardise(features)[0]
+        correlations, with_score = Z.T @ Z / len(Z), human @ Z / len(Z)
         kept: list[int] = []
         for column in np.argsort(-np.abs(with_score), kind="stable"):
             if not (np.abs(correlations[column, kept]) > self.cutoff).any():
@@ -57,20 +89,33 @@ def _eliminate(inverse: NDArray[np.floating], with_score: NDArray[np.float64], k
     return np.flatnonzero(remaining)
 
 
-class BestFeature(ColumnSubset):
+class BestFeature(ColumnSubset, _Supervised):
     """The one feature most correlated with the score."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        with_score = np.asarray(y, dtype=float) @ standardise(np.asarray(X, dtype=float))[0]
+        features, human = _training_rows(self, X, y)
+        with_score = human @ standardise(features)[0]
         self.columns_ = np.abs(with_score).argmax(keepdims=True)
         return self
 
 
-class QuantizedFeatures(TransformerMixin, BaseEstimator):
+class QuantizedFeatures(TransformerMixin, _Supervised):
     """Chen & Jang (2015): each feature raw or quantized, whichever correlates better, on the range 0 to 1.
 
     Features whose better form does not pass `threshold` go, but the best one always stays. A feature that
     falls as the score rises is turned round first.
+
+    Parameters
+    ----------
+    threshold : float
+        The correlation with the score that a feature must pass.
+    exponent : float
+        That of the `Quantizer` which cuts each feature.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 8)
+    >>> features = scoremodels.QuantizedFeatures().fit_transform(table.filter(like="f_"), table["score"])
     """
 
     def __init__(self, threshold: float = 0.2, exponent: float = 0.85) -> None:
@@ -78,7 +123,7 @@ class QuantizedFeatures(TransformerMixin, BaseEstimator):
         self.exponent = exponent
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, human = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
+        features, human = _training_rows(self, X, y)
         scale = Scale(np.unique(human) if np.ptp(human) else [human[0], human[0] + 1])
         signs, cuts, strengths = [], [], []
         for feature in features.T:
@@ -105,10 +150,11 @@ class QuantizedFeatures(TransformerMixin, BaseEstimator):
         return quantize_columns(X.take(self.columns_, axis=1) * self.signs_, self.cut_points_, self.levels_)
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
-        return (self._forms(np.asarray(X, dtype=float)) - self.low_) / self.span_
+        check_is_fitted(self)
+        return (self._forms(validate_data(self, X, reset=False, dtype=np.float64)) - self.low_) / self.span_
 
-    def get_feature_names_out(self, input_features: ArrayLike) -> NDArray[np.object_]:
-        names = np.asarray(input_features, dtype=object)[self.columns_]
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)[self.columns_]
         turned = np.where(self.signs_ < 0, names + " (reversed)", names)
         return np.where(np.isnan(self.cut_points_[:, 0]), turned, turned + " (quantized)")
 
@@ -121,12 +167,15 @@ def quantize_columns(
     return np.column_stack([x if np.isnan(cuts[0]) else apply_cuts(x, cuts, levels) for x, cuts in pairs])
 
 
-def selector(name: str) -> Any:
-    """The step that a selection's name stands for: `all` (none), `topK` or `quantized`."""
+def selector(given: Any) -> Any:
+    """The step that a selection stands for: `all` (none), `topK`, `quantized`, or a transformer itself."""
+    if given is None or (hasattr(given, "transform") and not isinstance(given, type)):
+        return given
+    name = str(given).strip().casefold()
     if name == NO_SELECTION:
         return None
     if name == "quantized":
         return QuantizedFeatures()
     if top := re.fullmatch(r"top([1-9]\d*)", name):
         return TopFeatures(int(top[1]))
-    raise InputError(f"There is no selection '{name}'. Choose from: all, quantized, or topK as in top5.")
+    raise InputError(f"There is no selection '{given}'. Choose from: all, quantized, or topK as in top5.")

@@ -89,12 +89,17 @@ def _batches(dataset: Dataset, outcomes: Sequence[Outcome]) -> Iterator[pa.Table
         batch = [parts[place] for place in chosen]
         part_of = np.repeat(chosen, lengths[chosen])
         rows = np.concatenate([outcome.test_rows for outcome, _ in batch])
+        raw = np.concatenate([outcome.raw for outcome, _ in batch], dtype=float)
+        scores = np.concatenate([outcome.scores[rule] for outcome, rule in batch])
+        if dataset.table_rows is not None:
+            order = np.argsort(part_of * (dataset.table_rows.max() + 1) + dataset.table_rows[rows])
+            rows, raw, scores = rows[order], raw[order], scores[order]
         yield pa.table(
             {
                 **{name: column.take(part_of) for name, column in per_part.items()},
                 **{name: column.take(rows) for name, column in per_response.items()},
-                "raw": np.concatenate([outcome.raw for outcome, _ in batch], dtype=float),
-                "score": _levels(dataset, np.concatenate([outcome.scores[rule] for outcome, rule in batch])),
+                "raw": raw,
+                "score": _levels(dataset, scores),
             }
         )
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from scoremodels.cli import audio, bakeoff, evaluate, graders, score
+from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, score
 from scoremodels.cli.options import as_flag
 from scoremodels.errors import InputError, options_spelt
 
@@ -23,7 +23,7 @@ for command in (
     bakeoff.demo,
     bakeoff.bakeoff,
     evaluate.evaluate,
-    graders.fit,
+    fit.fit,
     graders.predict,
     graders.merge,
     bakeoff.models,

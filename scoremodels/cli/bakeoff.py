@@ -1,13 +1,14 @@
 """The commands that compare models."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from scoremodels.cli import options as given
-from scoremodels.cli.console import describe, progress, say
+from scoremodels.cli.console import command_line, describe, progress, say
+from scoremodels.cli.options import as_flag, takes_flags
+from scoremodels.options import BAKEOFF, Design, Execution
 
 _PLUGIN_SECONDS = 3600
 _DEMO = {
@@ -34,76 +35,33 @@ def demo(
     with locked_folder(out):
         with staged_file(table) as draft:
             write_csv(simulate(), draft)
-        flags = [
-            part for name, value in _DEMO.items() for part in (f"--{name.replace('_', '-')}", str(value))
-        ]
+        flags = " ".join(as_flag(name, value) for name, value in {**_DEMO, "out": out}.items())
         say(
             f"These data are simulated, like the speaking test in Chen (2012). The table is {table}.",
-            f"Running: {shlex.join(['scoremodels', 'bakeoff', str(table), *flags, '--out', str(out)])}",
+            f"Running: {command_line('scoremodels', 'bakeoff', table)} {flags}",
         )
         _run({"table": table, "out": out, "jobs": jobs, **_DEMO})
 
 
+@takes_flags(BAKEOFF)
 def bakeoff(
     table: Annotated[
         Path, typer.Argument(help="Features and scores; or a study file, STUDY.toml or DIR/run.json.")
     ],
-    score: given.Score = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write into.")] = None,
-    id: given.Id = None,
-    group: given.Group = None,
-    split: given.Split = None,
-    test: given.Test = None,
-    test_share: given.TestShare = None,
-    folds: given.Folds = None,
-    features: given.Features = None,
-    ignore: given.Ignore = None,
-    scale: given.Scale = None,
-    exclude: given.Exclude = None,
-    where: given.Where = None,
-    raters: given.Raters = None,
-    ratings: given.Ratings = None,
-    resolve: given.Resolve = None,
-    subgroups: given.Subgroups = None,
-    prompt: given.Prompt = None,
-    models: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="See `models`. [default: the papers' nine]")
-    ] = None,
-    rules: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="See `models`. [default: all five]")
-    ] = None,
-    select: given.Select = None,
-    sizes: Annotated[
-        str | None, typer.Option(metavar="ROWS", help="Training sizes, as in 100,316,all.")
-    ] = None,
-    repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Samples at each size. [default: 1]")
-    ] = None,
-    seed: given.Seed = None,
-    no_tune: given.NoTune = False,
-    metrics: given.Metrics = None,
-    detection_threshold: given.DetectionThreshold = None,
-    min_responses: given.MinResponses = None,
-    target_qwk: given.TargetQwk = None,
-    encoding: given.Encoding = None,
-    sheet: given.Sheet = None,
-    jobs: given.Jobs = None,
-    scheduler: given.Scheduler = None,
-    time_limit: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help=f"For one fit of a plug-in. [default: {_PLUGIN_SECONDS}]"),
-    ] = None,
+    **flags: Any,
 ) -> None:
     """Compare models and rules on a table of features and human scores. Run it again to resume."""
-    _run(locals())
+    _run({"table": table, "out": out, **flags})
 
 
 def _run(flags: dict[str, Any]) -> None:
+    from dataclasses import replace
+
     from scoremodels.data.load import load_dataset
-    from scoremodels.fitting.lineup import metrics_of
-    from scoremodels.options import Design, Execution, ReportOptions
     from scoremodels.report.terminal import print_result
     from scoremodels.study.bakeoff import run_study
+    from scoremodels.study.result import check_result_folder
     from scoremodels.study.settings import Settings
 
     settings = Settings.from_command(flags)
@@ -111,9 +69,8 @@ def _run(flags: dict[str, Any]) -> None:
         "table", 'The study file names no table. Add a line such as table = "features.csv".'
     )
     out = settings.need("out", "Name the folder to write into, with --out DIR.")
-    lineup = settings.lineup()
-    refit = shlex.join(["scoremodels", "fit", "--from", str(out), "--out", "grader.json"])
-    options = settings.build(ReportOptions, metrics=metrics_of(settings.get("metrics")), refit_command=refit)
+    check_result_folder(out, settings.files())
+    lineup, design, options = settings.lineup(), settings.build(Design), settings.report_options()
     dataset = load_dataset(table, settings.columns())
 
     with progress("Fitting") as show:
@@ -121,15 +78,23 @@ def _run(flags: dict[str, Any]) -> None:
         def advance(done: int, total: int, found: int) -> None:
             if done == found:
                 describe(dataset)
-                say(*[f"{found:,} of {total:,} fits are kept from an earlier run."] * bool(found))
+                if found:
+                    say(f"{found:,} of {total:,} fits are kept from an earlier run.")
             show(done, total)
 
         time_limit = settings.get("time_limit", _PLUGIN_SECONDS)
         execution = Execution(settings.get("jobs"), settings.get("scheduler"), time_limit, advance)
         recorded = {"study": settings.to_record(out)}
-        result = run_study(dataset, lineup, settings.build(Design), execution, options, out, recorded)
+        result = run_study(dataset, lineup, design, execution, options, out, recorded)
+    model, rule, selection, _ = result.recommended
+    choice = ["--model", model, "--rule", rule]
+    if len(lineup.selections) > 1:
+        choice += ["--select", selection]
+    refit = command_line("scoremodels", "fit", "--from", out, *choice, "--out", "grader.json")
+    result = replace(result, options=replace(result.options, refit_command=refit))
+    report = result.save(out)
     print_result(result)
-    typer.echo(f"\nReport: {out / 'report.html'}\nTo save the leader: {refit}")
+    typer.echo(f"\nReport: {report}\nTo save {result.recommended.name}: {refit}")
 
 
 def models(

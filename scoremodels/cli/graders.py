@@ -1,4 +1,4 @@
-"""The commands that make a grader and put it to work."""
+"""The commands that put a grader to work."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,74 +6,12 @@ from typing import Annotated
 import typer
 
 from scoremodels.cli import options as given
-from scoremodels.cli.console import describe, say
+from scoremodels.cli.console import say
 from scoremodels.errors import InputError
 
 GraderFile = Annotated[Path, typer.Argument(metavar="GRADER", help="The file that `fit` wrote.")]
 NewTable = Annotated[Path, typer.Argument(help="The responses' features.")]
 OutTable = Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")]
-
-
-def fit(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The grader to write, as JSON.")],
-    table: Annotated[Path | None, typer.Argument(help="Features and scores; or a study file.")] = None,
-    source: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="DIR", help="Take the settings and leader of this bake-off."),
-    ] = None,
-    models: Annotated[
-        str | None, typer.Option("--model", metavar="NAME", help="[default: logit; with --pairs, ranksvm]")
-    ] = None,
-    rules: Annotated[str | None, typer.Option("--rule", metavar="NAME", help="[default: rescale]")] = None,
-    pairs: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Judgements (a, b, winner) for ranksvm or ranknet.")
-    ] = None,
-    all_rows: Annotated[bool, typer.Option("--all-rows", help="Train on the test rows too.")] = False,
-    score: given.Score = None,
-    id: given.Id = None,
-    group: given.Group = None,
-    split: given.Split = None,
-    test: given.Test = None,
-    test_share: given.TestShare = None,
-    features: given.Features = None,
-    ignore: given.Ignore = None,
-    scale: given.Scale = None,
-    exclude: given.Exclude = None,
-    where: given.Where = None,
-    raters: given.Raters = None,
-    ratings: given.Ratings = None,
-    resolve: given.Resolve = None,
-    subgroups: given.Subgroups = None,
-    prompt: given.Prompt = None,
-    select: given.Select = None,
-    seed: given.Seed = None,
-    no_tune: given.NoTune = False,
-    encoding: given.Encoding = None,
-    sheet: given.Sheet = None,
-    # Accepted so that a bake-off's command line can be reused. One fit needs neither.
-    folds: Annotated[int | None, typer.Option(hidden=True)] = None,
-    jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
-) -> None:
-    """Fit one model and rule to all training rows, and save the grader."""
-    flags = {name: value for name, value in locals().items() if name not in ("source", "all_rows", "jobs")}
-    from scoremodels.study.final import fit_dataset
-    from scoremodels.study.refit import prepare, settings_from
-    from scoremodels.study.settings import Settings
-
-    settings, digest = Settings.from_command(flags), None
-    if source:
-        settings, digest = settings_from(source, settings)
-    _spare(out, table, *map(settings.get, ("table", "test", "ratings", "pairs")))
-    dataset, lineup, design, judgements = prepare(settings, digest, all_rows)
-    describe(dataset)
-    grader = fit_dataset(dataset, lineup, design, judgements)
-    grader.save(out)
-    made = grader.provenance
-    if set_aside := len(dataset) - made["rows"]:
-        say(f"{set_aside:,} test rows were set aside. --all-rows trains on them too.")
-    say(*(f"Warning: {warning}" for warning in made["warnings"]))
-    learnt_from = f"{made['pairs']:,} pairs and " * bool(made["pairs"]) + f"{made['rows']:,} rated responses"
-    typer.echo(f"Fitted {made['model']}+{made['rule']} to {learnt_from}: {out}")
 
 
 def predict(
@@ -89,7 +27,7 @@ def predict(
 ) -> None:
     """Score new responses with a saved grader."""
     from scoremodels.deploy.batch import NewResponses, write_scores
-    from scoremodels.store import load
+    from scoremodels.grader import load
 
     _spare(out, grader, table, is_table=True)
     saved = load(grader)
@@ -119,7 +57,7 @@ def merge(
     """Merge human reviews with the machine's scores, in a table that can feed the next fit."""
     from scoremodels.deploy.batch import NewResponses
     from scoremodels.deploy.reviews import read_reviews, write_merged
-    from scoremodels.store import load
+    from scoremodels.grader import load
 
     _spare(out, grader, table, reviews, is_table=True)
     saved = load(grader)

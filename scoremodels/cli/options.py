@@ -1,62 +1,76 @@
-"""The options that several commands share. One that is not given is None, so a study file can supply it."""
+"""Flags, made from the declared options. One that is not given is None, so a study file can supply it."""
 
-import shlex
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+
+from scoremodels.cli.console import command_line
+from scoremodels.options import OPTIONS, Kind, Option
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+_TYPES: dict[Kind, Any] = {Kind.PATH: Path, Kind.REPEATED: list[str], Kind.WHOLE: int, Kind.NUMBER: float}
 
 
 def as_flag(name: str, value: object = None) -> str:
     """An option as it is typed on the command line. A switch is named with the value True."""
     flag = "--" + name.replace("_", "-")
-    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+    return flag if value is None or value is True else f"{flag} {command_line(value)}"
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+def flag_of(name: str) -> Any:
+    """The annotation that makes a parameter that option's flag."""
+    entry = OPTIONS[name]
+    if entry.kind is Kind.SWITCH:
+        return Annotated[bool, typer.Option(as_flag(entry.key), help=entry.help)]
+    declared = typer.Option(as_flag(name), metavar=entry.metavar, help=_help(entry), show_default=False)
+    return Annotated[_TYPES.get(entry.kind, str) | None, declared]
 
 
-Score = Annotated[str | None, _option("COL", "The human score.")]
-Id = Annotated[str | None, _option("COL", "Each response's id.")]
-Group = Annotated[
-    str | None, _option("COL", "The speaker or candidate: kept together in folds and intervals.")
-]
-Split = Annotated[str | None, _option("COL", "A column that holds train or test.")]
-Test = Annotated[Path | None, _option("TABLE", "A second table, of test responses.")]
-Features = Annotated[str | None, _option("COLS", "The features. [default: f_*, else all other numbers]")]
-Ignore = Annotated[str | None, _option("COLS", "Columns that are not features.")]
-Scale = Annotated[
-    str | None, _option("SCALE", "LOW:HIGH, LOW:HIGH:STEP or A1,A2,B1. [default: inferred]", "--scale")
-]
-Exclude = Annotated[str | None, _option("CODES", "Scores that mark a response as not scorable, as in 0,TD.")]
-Where = Annotated[list[str] | None, _option("COL=VALUE", "Keep these rows; or COL!=VALUE. Repeatable.")]
-Raters = Annotated[str | None, _option("COLS", "Every individual human rating; globs work.")]
-Ratings = Annotated[Path | None, _option("TABLE", "Ratings to join by id: wide, or a row per rating.")]
-Resolve = Annotated[
-    str | None, _option("HOW", "Score from the raters: first, mean, median, vote or adjudicated.")
-]
-Subgroups = Annotated[str | None, _option("COLS", "Columns to check fairness by.")]
-Prompt = Annotated[str | None, _option("COL", "The prompt or task, to report each on its own.")]
-Encoding = Annotated[
-    str | None, _option("NAME", "The table's encoding, if not UTF-8, UTF-16 or Windows-1252.")
-]
-Sheet = Annotated[str | None, _option("NAME", "The sheet of an Excel file.")]
+def takes_flags(name: str) -> Callable[[Command], Command]:
+    """Give a command the flag of every option declared for it. It receives them as `**flags`."""
 
-TestShare = Annotated[float | None, _option("SHARE", "Test on this share, stratified by score.")]
-Folds = Annotated[int | None, _option("K", "Test by K folds. [default: 5, without another split]")]
-Select = Annotated[str | None, _option("NAMES", "Feature selection: all, topK or quantized. [default: all]")]
-Seed = Annotated[int | None, _option("N", "The seed of all that is random. [default: 0]")]
-NoTune = Annotated[bool, typer.Option("--no-tune", help="Use each model's fixed settings, not its grid.")]
-Jobs = Annotated[int | None, _option("N", "Worker processes. [default: every core]")]
-Scheduler = Annotated[str | None, _option("ADDRESS", "Run on this Dask cluster.")]
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        for entry in OPTIONS.values():
+            if name in entry.commands and entry.key not in signature.parameters:
+                default = False if entry.kind is Kind.SWITCH else None
+                kind = inspect.Parameter.KEYWORD_ONLY
+                parameters.append(
+                    inspect.Parameter(entry.key, kind, default=default, annotation=flag_of(entry.name))
+                )
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return decorate
+
+
+def _help(entry: Option) -> str:
+    if entry.default in (None, ()) or "[default" in entry.help:
+        return entry.help
+    return f"{entry.help} [default: {entry.default}]"
+
+
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 
-Metrics = Annotated[str | None, _option("NAMES", "Metrics of your own, each package.module:name.")]
-DetectionThreshold = Annotated[
-    str | None, _option("LEVEL", "Report detection: lower levels are mispronounced.")
-]
-MinResponses = Annotated[
-    int | None, _option("N", "Fewest responses for a candidate's mean score. [default: 2]")
-]
-TargetQwk = Annotated[float | None, _option("QWK", "What hybrid scoring should reach. [default: 0.7]")]
+# The flags that other commands share with a study.
+if TYPE_CHECKING:
+    Score = str | None
+    Id = str | None
+    Group = str | None
+    Subgroups = str | None
+    Exclude = str | None
+    Encoding = str | None
+    Sheet = str | None
+    Scheduler = str | None
+    Jobs = int | None
+    Seed = int | None
+else:
+    Score, Id, Group, Subgroups = map(flag_of, ("score", "id", "group", "subgroups"))
+    Exclude, Encoding, Sheet = map(flag_of, ("exclude", "encoding", "sheet"))
+    Jobs, Scheduler, Seed = map(flag_of, ("jobs", "scheduler", "seed"))

@@ -11,72 +11,44 @@ from scipy.sparse import issparse
 from scoremodels.data.assemble import for_evaluation, for_fitting
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.formats.typed import frame_cells
+from scoremodels.data.frames import as_pandas
 from scoremodels.data.limits import check_size
 from scoremodels.data.scale import Scale
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, listing
-from scoremodels.options import Columns
+from scoremodels.errors import KEYWORDS, InputError, listing
+from scoremodels.options import OPTIONS, Columns
 
-# The name of a column that comes without one; several are numbered.
-_NAMES = {
-    "X": "x",
-    "machine": "machine",
-    "y": "score",
-    "human": "human",
-    "groups": "group",
-    "ids": "id",
-    "split": "split",
-    "prompts": "prompt",
-    "raters": "rater",
-    "subgroups": "subgroup",
-}
+# The name of a column that comes without one, where that is not its option's. Several are numbered.
+_STEMS = {"X": "x", "y": "score", "raters": "rater", "subgroups": "subgroup"}
 _WIDE = {"X", "machine", "raters", "subgroups"}
 
 
-def from_arrays(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    *,
-    ids: Any = None,
-    split: Any = None,
-    scale: Any = None,
-    raters: Any = None,
-    subgroups: Any = None,
-    prompts: Any = None,
-) -> Dataset:
-    """Features and human scores. `split` holds "train" or "test" for each row, or True for a test row."""
-    others = {
-        "groups": groups,
-        "ids": ids,
-        "split": split,
-        "raters": raters,
-        "subgroups": subgroups,
-        "prompts": prompts,
-    }
-    table, columns = _tabulate({"X": X, "y": y}, others, scale)
-    return _finish(for_fitting([table], columns), table, columns, ids)
+def from_arrays(X: Any, y: Any, groups: Any = None, **keywords: Any) -> Dataset:
+    """Features and human scores. The keywords are those of the options in `Columns`."""
+    X = as_pandas(X)
+    table, columns = _tabulate({"X": X, "y": y}, {"groups": groups, **keywords})
+    dataset = _finish(for_fitting([table], columns), table, columns, keywords.get("ids"))
+    if not isinstance(X, pd.DataFrame):
+        return dataset
+    # A pipeline gets text and categories as its user made them, not as a file would hold them.
+    own = X.set_axis(columns.features, axis=1).reset_index(drop=True)
+    kept = [
+        name
+        for name, dtype in own.dtypes.items()
+        if name not in dataset.features or isinstance(dtype, pd.CategoricalDtype)
+    ]
+    return replace(dataset, text=own[kept], feature_order=columns.features) if kept else dataset
 
 
-def scores_from_arrays(
-    human: Any,
-    machine: Any,
-    groups: Any = None,
-    *,
-    ids: Any = None,
-    scale: Any = None,
-    raters: Any = None,
-    subgroups: Any = None,
-    prompts: Any = None,
-) -> Dataset:
+def scores_from_arrays(human: Any, machine: Any, groups: Any = None, **keywords: Any) -> Dataset:
     """Human scores beside those of one system (an array) or of several (a dict or a DataFrame)."""
-    others = {"groups": groups, "ids": ids, "raters": raters, "subgroups": subgroups, "prompts": prompts}
-    table, columns = _tabulate({"machine": machine, "human": human}, others, scale)
-    return _finish(for_evaluation(table, columns, columns.features), table, columns, ids)
+    table, columns = _tabulate({"machine": machine, "human": human}, {"groups": groups, **keywords})
+    dataset = for_evaluation(table, columns, columns.features)
+    return _finish(dataset, table, columns, keywords.get("ids"))
 
 
 def _finish(dataset: Dataset, table: Table, columns: Columns, ids: Any) -> Dataset:
-    if dataset.left_out:
+    if dataset.left_out.keys() - {"training rows"}:
         # Leaving rows out would put the results out of step with the caller's arrays.
         position = table.text(str(columns.id)).isin(dataset.ids).argmin()
         raise InputError(
@@ -86,43 +58,55 @@ def _finish(dataset: Dataset, table: Table, columns: Columns, ids: Any) -> Datas
     return replace(dataset, source="arrays", id_name=None if ids is None else dataset.id_name)
 
 
-def _tabulate(needed: dict[str, Any], optional: dict[str, Any], scale: Any) -> tuple[Table, Columns]:
+def _tabulate(needed: dict[str, Any], keywords: Mapping[str, Any]) -> tuple[Table, Columns]:
     """One table of all the arguments, and the role of each of its columns."""
     inputs, score = needed
-    given = needed | {argument: value for argument, value in optional.items() if value is not None}
+    given = {
+        name: keywords[keyword]
+        for name, keyword in KEYWORDS.items()
+        if keyword and keywords.get(keyword) is not None
+    }
+    others = {name: given.pop(name) for name in list(given) if OPTIONS[name].per_response}
+    columns = Columns(**given)
+    if needed[score] is None and columns.resolve:
+        del needed[score]
+    table, names = table_of({**needed, **others})
+    scale, human = columns.scale, as_pandas(needed.get(score))
+    if (
+        scale is None
+        and isinstance(order := getattr(human, "dtype", None), pd.CategoricalDtype)
+        and order.ordered
+    ):
+        scale = Scale.infer(human)
+    roles: dict[str, Any] = {"score": names.pop(score, [None])[0], "features": tuple(names.pop(inputs))}
+    roles |= {name: tuple(found) if name in _WIDE else found[0] for name, found in names.items()}
+    return table, replace(columns, **roles, scale=None if scale is None else Scale.parse(scale))
+
+
+def table_of(given: Mapping[str, Any]) -> tuple[Table, dict[str, list[str]]]:
+    """One table of some arguments, and the columns of each. Without an `id`, the index serves."""
     frames = {argument: _frame(argument, value) for argument, value in given.items()}
     index = _common_index(given, frames)
-    frames.setdefault("ids", pd.DataFrame({"id": index.to_flat_index().astype(str)}))
+    frames.setdefault("id", pd.DataFrame({"id": index.to_flat_index().astype(str)}))
     if "split" in frames and pd.api.types.is_bool_dtype(frames["split"].dtypes.iloc[0]):
         frames["split"] = frames["split"].map(
             lambda is_test: "test" if is_test else "train", na_action="ignore"
         )
-    human = frames[score].iloc[:, 0]
-    if scale is None and isinstance(human.dtype, pd.CategoricalDtype) and human.cat.ordered:
-        scale = Scale.infer(human)
-
     cells: dict[str, pd.Series] = {}
-    names: dict[str, list[str]] = {argument: [] for argument in _NAMES}
+    names: dict[str, list[str]] = {argument: [] for argument in frames}
     for argument, frame in frames.items():
         for name, column in frame.reset_index(drop=True).items():
             # One column may have two roles, as a score that is also a rating has.
             while name in cells and not cells[name].equals(column):
-                name = f"{name}_{_NAMES[argument]}"
+                name = f"{name}_{_STEMS.get(argument, argument)}"
             cells[name] = column
             names[argument].append(name)
     table = Table("the data", frame_cells(pd.DataFrame(cells, copy=False)), np.arange(len(index)), "position")
-    one = {argument: next(iter(found), None) for argument, found in names.items()}
-    return table, Columns(
-        score=one[score],
-        id=one["ids"],
-        group=one["groups"],
-        split=one["split"],
-        prompt=one["prompts"],
-        features=tuple(names[inputs]),
-        raters=tuple(names["raters"]),
-        subgroups=tuple(names["subgroups"]),
-        scale=None if scale is None else Scale.parse(scale),
-    )
+    return table, names
+
+
+def _keyword(argument: str) -> str:
+    return KEYWORDS.get(argument) or argument
 
 
 def _frame(argument: str, value: Any) -> pd.DataFrame:
@@ -133,7 +117,7 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
         if isinstance(value, Mapping):
             parts = {f"{argument}['{key}']": part for key, part in value.items()}
             _common_index(parts, {key: pd.DataFrame(part) for key, part in parts.items()})
-        frame = pd.DataFrame(value.to_pandas() if hasattr(value, "to_pandas") else value, copy=False)
+        frame = pd.DataFrame(as_pandas(value), copy=False)
     except InputError:
         raise
     except (TypeError, ValueError):
@@ -141,10 +125,10 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
     if frame.empty or (frame.shape[1] > 1 and argument not in _WIDE):
         shape = "a row" if argument in _WIDE else "one value"
         raise InputError(
-            f"{argument} must hold {shape} for each response, in an array, list or pandas object."
+            f"{_keyword(argument)} must hold {shape} for each response, in an array, list or pandas object."
         )
     check_size(argument, *frame.shape)
-    stem = _NAMES[argument]
+    stem = _STEMS.get(argument, argument)
     if isinstance(value, Mapping) or not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
         names = [str(name) for name in frame.columns]
     elif argument == "X":
@@ -163,7 +147,7 @@ def _has_index(value: Any) -> bool:
     return any(isinstance(part, pd.Series | pd.DataFrame) for part in parts)
 
 
-def _common_index(given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> pd.Index:
+def _common_index(given: Mapping[str, Any], frames: dict[str, pd.DataFrame]) -> pd.Index:
     """The index that the pandas arguments share, or positions if there is none or it repeats a label."""
     first, *_ = frames
     rows = len(frames[first])
@@ -171,11 +155,13 @@ def _common_index(given: dict[str, Any], frames: dict[str, pd.DataFrame]) -> pd.
     for argument, frame in frames.items():
         if len(frame) != rows:
             raise InputError(
-                f"{first} has {rows:,} rows and {argument} has {len(frame):,}. Give each a row per response."
+                f"{first} has {rows:,} rows and {_keyword(argument)} has {len(frame):,}. "
+                "Give each a row per response."
             )
         if argument in indexed and not frame.index.equals(frames[indexed[0]].index):
             raise InputError(
-                f"{indexed[0]} and {argument} have different indexes, so their rows may not match. "
+                f"{_keyword(indexed[0])} and {_keyword(argument)} have different indexes, "
+                "so their rows may not match. "
                 "Align them with .loc, or pass .to_numpy() to match rows by position."
             )
     return frames[indexed[0]].index if indexed and frames[indexed[0]].index.is_unique else pd.RangeIndex(rows)

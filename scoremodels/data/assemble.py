@@ -13,7 +13,7 @@ from scoremodels.data.prompts import scale_warning
 from scoremodels.data.ratings import names_raters, rater_names
 from scoremodels.data.reference import check_declared_scale, find_reference, scores_given
 from scoremodels.data.responses import Responses, read_responses
-from scoremodels.data.roles import BACKEND, choose_features
+from scoremodels.data.roles import BACKEND, choose_features, text_features
 from scoremodels.data.rows import Log, categories
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import (
@@ -26,7 +26,7 @@ from scoremodels.data.scores import (
 )
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, counted, listing
+from scoremodels.errors import InputError, counted, listing, option
 from scoremodels.options import Columns
 
 
@@ -41,11 +41,19 @@ def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None
         )
     own = replace(columns, rated_by=None) if names_raters(ratings, columns, tables[0]) else columns
     names = choose_features(responses.tables[0], own, list(responses.raters), log)
-    features = pd.concat([table.matrix(names) for table in responses.tables], ignore_index=True)
+    worded = text_features(responses.tables[0], names, columns)
+    numeric = [name for name in names if name not in worded]
+    features = pd.concat([table.matrix(numeric) for table in responses.tables], ignore_index=True)
     dataset = _dataset(
         responses, features, columns, ratings, _scale_for_fitting(responses, columns, log), log
     )
-    check_features(dataset, log)
+    if worded:
+        text = {name: _text(responses, name).to_numpy(object) for name in worded}
+        dataset = replace(dataset, text=pd.DataFrame(text), feature_order=tuple(names))
+    if columns.weights:
+        dataset = replace(dataset, weights=_weights(responses, columns.weights))
+    if numeric:
+        check_features(dataset, log)
     return _with_log(dataset, log)
 
 
@@ -59,12 +67,29 @@ def for_evaluation(
     named = {table.find(name) for name in systems if name in table}
     human = {responses.score_name, *responses.raters}
     if not (names := [name for name in table.match(systems) if name in named or name not in human]):
-        raise InputError(f"Name the columns of {table.source} that hold the systems' scores in --systems.")
+        raise InputError(
+            f"Name the columns of {table.source} that hold the systems' scores in {option('systems')}."
+        )
     machine = pd.DataFrame({name: _system_scores(table, name, responses.labels, log) for name in names})
     scale = _scale_for_evaluation(responses, machine, columns, log)
     if responses.labels is ALL_CEFR:
         machine = machine.apply(lambda scores: relabel(scores.to_numpy(), scale))
     return _with_log(_dataset(replace(responses, is_test=None), machine, columns, ratings, scale, log), log)
+
+
+def _text(responses: Responses, name: str) -> pd.Series:
+    return pd.concat([table.text(name) for table in responses.tables], ignore_index=True)
+
+
+def _weights(responses: Responses, name: str) -> NDArray[np.float64]:
+    """Only training rows need one, so a test table may lack the column."""
+    table = responses.tables[0]
+    weights = np.r_[table.numbers(name), np.ones(len(responses.ids) - len(table))]
+    if responses.is_test is not None:
+        weights[responses.is_test] = 1
+    if (wrong := ~(weights >= 0)).any():
+        raise InputError(f"{table.quote(int(wrong.argmax()), name)} is no weight. Give a number, 0 or more.")
+    return weights
 
 
 def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> NDArray[np.float64]:
@@ -74,12 +99,13 @@ def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> N
         if (wrong := np.isnan(values) & (parsed.words | np.isfinite(parsed.values))).any():
             raise InputError(
                 f"{table.quote(int(wrong.argmax()), name)} is not on the scale {labels}. Correct it, or, if "
-                "the system gives numbers, declare --scale: its labels then count 1, 2, 3 and so on."
+                f"the system gives numbers, declare {option('scale')}: "
+                "its labels then count 1, 2, 3 and so on."
             )
     else:
         values = table.numbers(name)
     if np.isnan(values).all():
-        raise InputError(f"{table.source}, column '{name}' has no scores. Take it out of --systems.")
+        raise InputError(f"{table.source}, column '{name}' has no scores. Take it out of the systems.")
     if missing := int(np.isnan(values).sum()):
         log.warnings.append(f"'{name}' has no score for {counted(missing, 'response')}.")
     return values
@@ -97,7 +123,7 @@ def _scale_for_fitting(responses: Responses, columns: Columns, log: Log) -> Scal
         scores = listing(f"{score:g}" for score in np.unique(given[unseen]))
         log.warnings.append(
             f"{counted(unseen.sum(), 'test score')} ({scores}) off the training rows' scale {scale} "
-            "will be scored by value. Declare --scale to make them levels."
+            f"will be scored by value. Declare {option('scale')} to make them levels."
         )
     return scale
 
@@ -135,7 +161,7 @@ def _dataset(
         raters = pd.DataFrame({name: relabel(raters[name].to_numpy(), scale) for name in raters})
 
     def text(name: str) -> pd.Series:
-        return pd.concat([table.text(name) for table in responses.tables], ignore_index=True)
+        return _text(responses, name)
 
     def numbers(name: str) -> NDArray[np.float64]:
         return np.concatenate([table.numbers(name) for table in responses.tables])

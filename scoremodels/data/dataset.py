@@ -40,13 +40,22 @@ class Dataset:
     left_out: dict[str, int] = field(default_factory=dict)  # cause -> rows
     notes: tuple[str, ...] = ()  # what was done to the data
     warnings: tuple[str, ...] = ()  # what may be wrong with it
-    rater_names: pd.DataFrame | None = (
-        None  # who gave each rating, for columns of `raters` that a pool shares
-    )
+    rater_names: pd.DataFrame | None = None  # who gave each rating, where a pool shares the columns
     prompt_methods: dict[str, str] = field(default_factory=dict)  # where `reference_method` is "by prompt"
+    text: pd.DataFrame | None = None  # the features that are words or categories
+    feature_order: tuple[str, ...] = ()  # of `features` and `text` together
+    table_rows: NDArray[np.intp] | None = None  # each response's place in its table, if they are reordered
 
     def __len__(self) -> int:
         return len(self.human)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Every feature, as a user's own pipeline gets it."""
+        if self.text is None:
+            return self.features
+        numbers = self.features.drop(columns=list(self.text), errors="ignore")
+        return pd.concat([numbers, self.text], axis=1)[list(self.feature_order)]
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Dataset":
         """These responses alone. Every array and frame here has a row per response."""

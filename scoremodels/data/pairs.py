@@ -14,7 +14,7 @@ from scoremodels.data.reader import read_table
 from scoremodels.data.rows import Log, folded, read_ids, read_split, where
 from scoremodels.data.scores import ScoreReader
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, option
 from scoremodels.options import Columns
 
 _OUTCOMES = {"a": 1, "b": -1, "tie": 0}
@@ -30,7 +30,7 @@ class Judgements:
 def load_judgements(pairs: Path, path: Path, columns: Columns, dataset: Dataset) -> Judgements:
     """`path` is the dataset's own table, read again for its unrated rows."""
     if not columns.id:
-        raise InputError("Pairs name responses by their ids. Name that column with --id.")
+        raise InputError(f"Pairs name responses by their ids. Name that column with {option('id')}.")
     table = read_table(path, columns.encoding, columns.sheet)
     usable = where(table, columns.where, Log())
     if columns.split:

@@ -5,7 +5,7 @@ import numpy as np
 from scoremodels.data.rows import Log
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table, fold, is_unnamed
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, listing, option
 from scoremodels.options import Columns
 
 BACKEND = "backend"
@@ -23,7 +23,7 @@ def choose_features(table: Table, columns: Columns, raters: list[str], log: Log)
     if columns.features:
         named = {table.find(name) for name in columns.features if name in table}
         if leaked := sorted(named.intersection(scores)):
-            raise InputError(f"{listing(leaked)} holds human scores. Take it out of --features.")
+            raise InputError(f"{listing(leaked)} holds human scores. Take it out of the features.")
         free = [name for name in table.match(columns.features) if name in named or name not in taken]
         chosen = [name for name in free if name not in ignored]
     else:
@@ -33,9 +33,16 @@ def choose_features(table: Table, columns: Columns, raters: list[str], log: Log)
     if not chosen:
         raise InputError(
             f"{table.source} has no numeric column left to use as a feature. "
-            "Name the features in --features, or check --ignore."
+            f"Name the features in {option('features')}, or check {option('ignore')}."
         )
     return chosen
+
+
+def text_features(table: Table, names: list[str], columns: Columns) -> list[str]:
+    """Those of the features that hold words. Only a user who names the features can have any."""
+    if not columns.features:
+        return []
+    return [name for name in names if table.parse(name).words.any() and not _mostly_numbers(table, name)]
 
 
 def _numeric(table: Table, names: list[str], log: Log) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, listing, option
 
 MAX_LEVELS = 256
 CEFR = ("A1", "A1+", "A2", "A2+", "B1", "B1+", "B2", "B2+", "C1", "C1+", "C2")
@@ -78,7 +78,7 @@ class Scale:
             return cls(label for label in CEFR if label in labels)
         raise InputError(
             f"The order of the scores {listing(sorted(map(str, distinct)))} is unknown. "
-            "Declare the scale from lowest to highest, as in --scale low,middle,high."
+            f"Declare the scale from lowest to highest, as in {option('scale', 'low,middle,high')}."
         )
 
     @property

@@ -71,8 +71,8 @@ class FitCache:
                 path.unlink()
 
     def _path(self, job: Job) -> Path:
-        parts = [self._digest(part) for part in (job.model, job.rules, job.train, job.test)]
-        key = fingerprint([*parts, job.task.selection, job.seed, job.tune, job.detailed, job.explained])
+        parts = [self._digest(part) for part in (job.grader, job.rules, job.train, job.test)]
+        key = fingerprint([*parts, job.detailed, job.explained])
         return self._folder / f"{self._prefix}-{key[:32]}.npz"
 
     def _digest(self, part: Any) -> str:

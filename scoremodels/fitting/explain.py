@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtrit
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
-from sklearn.pipeline import Pipeline
 
-from scoremodels.data.scale import Scale
 from scoremodels.evaluation.agreement import Floats, pearson
 from scoremodels.evaluation.significance import holm
-from scoremodels.grader import FittedScorer
+from scoremodels.grader import Grader
+from scoremodels.grader.sample import Sample
 from scoremodels.scorers.cumulative import CumulativeLink
 from scoremodels.scorers.links import LINKS
 
@@ -29,46 +28,42 @@ MAX_PERMUTED_ROWS = 1000
 _CELLS_PER_BATCH = 1_000_000
 
 
-def explain(
-    scorer: FittedScorer,
-    X_train: pd.DataFrame,
-    y_train: Floats,
-    groups_train: ArrayLike | None,
-    X_test: pd.DataFrame,
-    y_test: Floats,
-    scale: Scale,
-    seed: int,
-) -> dict[str, pd.DataFrame]:
+def explain(grader: Grader, sample: Sample, test: Sample) -> dict[str, pd.DataFrame]:
     """The tables `coefficients`, `proportional_odds` and `importance`, as far as they suit the scorer."""
-    pipeline, random = scorer.pipeline, np.random.default_rng(seed)
-    estimator = pipeline[-1] if isinstance(pipeline, Pipeline) and len(pipeline) > 1 else None
+    pipeline, random, human = grader.scorer_, np.random.default_rng(grader.seed), sample.human
+    estimator = pipeline[-1]
     if not isinstance(estimator, CumulativeLink | LinearRegression | Ridge | RidgeCV):
-        return {"importance": permutation_importance(scorer, X_train, y_train, X_test, y_test, random)}
-    Z = np.asarray(pipeline[:-1].transform(X_train), dtype=float)
-    names = pipeline[:-1].get_feature_names_out(X_train.columns.to_numpy(dtype=object))
-    groups = np.arange(len(Z)) if groups_train is None else pd.factorize(np.asarray(groups_train))[0]
-    tables = {"coefficients": coefficients(estimator, Z, y_train, groups).assign(feature=names)}
+        return {"importance": permutation_importance(grader, sample, test, random)}
+    Z = np.asarray(pipeline[:-1].transform(grader.read(sample.features)), dtype=float)
+    names = pipeline[:-1].get_feature_names_out(grader.feature_names_in_)
+    groups = np.arange(len(Z)) if sample.groups is None else pd.factorize(sample.groups)[0]
+    weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+    tables = {"coefficients": coefficients(estimator, Z, human, groups, weights).assign(feature=names)}
     if isinstance(estimator, CumulativeLink) and Z.shape[1] <= MAX_ODDS_FEATURES:
         rows = random.permutation(len(Z))[:MAX_ODDS_ROWS]
-        odds = proportional_odds(estimator.link, Z[rows], y_train[rows], pd.factorize(groups[rows])[0])
+        odds = proportional_odds(estimator.link, Z[rows], human[rows], pd.factorize(groups[rows])[0])
         if len(odds):
             tables["proportional_odds"] = odds.assign(feature=names)
     return {name: table[["feature", *table.columns[:-1]]] for name, table in tables.items()}
 
 
-def coefficients(estimator: Any, Z: Floats, human: Floats, groups: Groups) -> pd.DataFrame:
+def coefficients(
+    estimator: Any, Z: Floats, human: Floats, groups: Groups, weights: Floats | None = None
+) -> pd.DataFrame:
     """Each slope per SD of its feature, with a sandwich interval whose independent units are groups."""
     cumulative = isinstance(estimator, CumulativeLink)
     alpha = float(getattr(estimator, "alpha_", getattr(estimator, "alpha", 0)))
     (n, width), n_groups = Z.shape, int(groups.max()) + 1
+    weights = np.ones(n) if weights is None else weights
     error = np.full(width, np.nan)
     if width <= min(MAX_INTERVAL_FEATURES, n - 2) and n_groups > 1:
         if cumulative:
-            influence = _cumulative_influence(estimator, Z, np.unique(human, return_inverse=True)[1], groups)
+            level = np.unique(human, return_inverse=True)[1]
+            influence = _cumulative_influence(estimator, Z, level, groups, weights)
         else:
-            centred = Z - Z.mean(axis=0)
-            bread = np.linalg.pinv(centred.T @ centred + alpha * np.eye(width), hermitian=True)
-            influence = _group_sums(centred, human - estimator.predict(Z), groups) @ bread
+            centred = Z - np.average(Z, axis=0, weights=weights)
+            bread = np.linalg.pinv((centred.T * weights) @ centred + alpha * np.eye(width), hermitian=True)
+            influence = _group_sums(centred, weights * (human - estimator.predict(Z)), groups) @ bread
         correction = n_groups / (n_groups - 1) * (n - 1) / (n - width - 1)
         error = np.sqrt(correction * (influence**2).sum(axis=0))
     slope, reach = (
@@ -122,53 +117,52 @@ def proportional_odds(link: str, Z: Floats, human: Floats, groups: Groups) -> pd
 
 
 def permutation_importance(
-    scorer: FittedScorer,
-    X_train: pd.DataFrame,
-    y_train: Floats,
-    X_test: pd.DataFrame,
-    y_test: Floats,
-    random: np.random.Generator,
+    grader: Grader, sample: Sample, test: Sample, random: np.random.Generator
 ) -> pd.DataFrame:
     """How far the raw score's r falls on test rows when one feature is shuffled.
 
-    Of many features, those that correlate most with the training scores are tried.
+    Of many features, those that are not numbers are tried, and those that correlate most with the scores.
     """
-    columns = np.arange(X_test.shape[1])
-    if len(columns) > MAX_PERMUTED_FEATURES:
-        rows = random.permutation(len(X_train))[:MAX_PERMUTED_ROWS]
-        sample = X_train.iloc[rows].astype(float)
-        strength = [
-            abs(pearson(y_train[rows], column)) for column in sample.fillna(sample.mean()).to_numpy().T
-        ]
-        columns = np.argsort(-np.nan_to_num(strength), kind="stable")[:MAX_PERMUTED_FEATURES]
-    rows = random.permutation(len(X_test))[:MAX_PERMUTED_ROWS]
-    values, human = X_test.iloc[rows].to_numpy(float), y_test[rows]
+    names = list(grader.features)
+    if len(names) > MAX_PERMUTED_FEATURES:
+        some = sample.take(random.permutation(len(sample))[:MAX_PERMUTED_ROWS])
+        numbers = some.features[names].select_dtypes("number")
+        strength = (
+            numbers.fillna(numbers.mean()).corrwith(pd.Series(some.human, numbers.index)).abs().fillna(0)
+        )
+        names = list(strength.reindex(names, fill_value=1).nlargest(MAX_PERMUTED_FEATURES).index)
+    test = test.take(random.permutation(len(test))[:MAX_PERMUTED_ROWS])
+    table, rows = test.features[list(grader.features)], np.arange(len(test))
     shuffle = random.permutation(len(rows))
 
-    def correlations(tables: Floats) -> list[float]:
-        raw = scorer.raw(
-            pd.DataFrame(tables.reshape(-1, values.shape[1]), columns=X_test.columns, copy=False)
-        )
-        return [np.nan_to_num(pearson(human, part)) for part in raw.reshape(len(tables), -1)]
+    def correlations(copies: pd.DataFrame) -> list[float]:
+        raw = grader.predict_raw(copies).reshape(-1, len(rows))
+        return [np.nan_to_num(pearson(test.human, part)) for part in raw]
 
-    (intact,), shuffled = correlations(values[None]), []
-    per_batch = max(1, _CELLS_PER_BATCH // values.size)
-    for start in range(0, len(columns), per_batch):
-        batch = columns[start : start + per_batch]
-        tables = np.repeat(values[None], len(batch), axis=0)
-        tables[np.arange(len(batch)), :, batch] = values[shuffle][:, batch].T
-        shuffled += correlations(tables)
-    return pd.DataFrame({"feature": X_test.columns[columns], "importance": intact - np.array(shuffled)})
+    (intact,), shuffled = correlations(table), []
+    per_batch = max(1, _CELLS_PER_BATCH // table.size)
+    for start in range(0, len(names), per_batch):
+        batch = names[start : start + per_batch]
+        copies = table.take(np.tile(rows, len(batch))).reset_index(drop=True)
+        for name in batch:
+            source = np.concatenate([shuffle if other == name else rows for other in batch])
+            copies[name] = table[name].array.take(source)
+        shuffled += correlations(copies)
+    return pd.DataFrame({"feature": names, "importance": intact - np.array(shuffled)})
 
 
-def _cumulative_influence(fit: CumulativeLink, Z: Floats, level: NDArray[np.intp], groups: Groups) -> Floats:
+def _cumulative_influence(
+    fit: CumulativeLink, Z: Floats, level: NDArray[np.intp], groups: Groups, weights: Floats | float = 1
+) -> Floats:
     """Groups by slopes: each group's gradient of the log-likelihood, times the inverse information."""
     link, cuts, n_groups = LINKS[fit.link], len(fit.thresholds_), int(groups.max()) + 1
     edges, latent = np.r_[-np.inf, fit.thresholds_, np.inf], Z @ fit.coef_
     upper, lower = edges[level + 1] - latent, edges[level] - latent
     # By symmetry, from whichever tail keeps the digits.
     chance = np.where(lower > 0, link.cdf(-lower) - link.cdf(-upper), link.cdf(upper) - link.cdf(lower))
-    rise, fall = (np.exp(link.log_density(edge)) / np.maximum(chance, 1e-300) for edge in (upper, lower))
+    rise, fall = (
+        weights * np.exp(link.log_density(edge)) / np.maximum(chance, 1e-300) for edge in (upper, lower)
+    )
     cells, size = groups * (cuts + 2) + level, n_groups * (cuts + 2)
     by_edge = (np.bincount(cells + 1, rise, size) - np.bincount(cells, fall, size)).reshape(n_groups, -1)
     gradients = np.column_stack([by_edge[:, 1:-1], _group_sums(Z, fall - rise, groups)])

@@ -1,8 +1,10 @@
 """Fix every training sample and test set before any model runs."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,8 @@ from numpy.typing import NDArray
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.folds import Split, grouped_folds
-from scoremodels.errors import InputError
+from scoremodels.data.order import in_id_order
+from scoremodels.errors import InputError, counted, is_option, listing, option
 from scoremodels.options import Design
 
 DEFAULT_FOLDS = 5
@@ -40,9 +43,21 @@ class Plan:
     description: str
 
 
+def arranged(dataset: Dataset, design: Design) -> Dataset:
+    """In the order that samples are drawn in. A splitter may go by position, so it gets the table's."""
+    return dataset if design.keep_order or design.splitter else in_id_order(dataset)
+
+
 def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
     _check(dataset, design)
-    splits = _splits(dataset, design, repeat=0)
+    rounds = _rounds_of(design.splitter, dataset) if design.splitter else []
+    if len(rounds) > 1:
+        design = replace(design, repeats=len(rounds))
+
+    def splits_of(repeat: int) -> list[Split]:
+        return rounds[repeat % len(rounds)] if rounds else _splits(dataset, design, repeat)
+
+    splits = splits_of(0)
     pools = [len(train) for train, _ in splits]
     if min(pools) < FEWEST_TRAINING_ROWS:
         raise InputError(
@@ -57,7 +72,7 @@ def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
 
     draws = []
     for repeat in range(max(repeats.values())):
-        for fold, (pool, test) in enumerate(_splits(dataset, design, repeat) if len(splits) > 1 else splits):
+        for fold, (pool, test) in enumerate(splits_of(repeat) if len(splits) > 1 else splits):
             # Smaller samples lie inside larger ones, so that a learning curve shows what more rows add.
             order = np.random.default_rng([design.seed, _SAMPLE, repeat, fold]).permutation(pool)
             draws += [
@@ -65,6 +80,8 @@ def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
                 for size in sizes
                 if repeat < repeats[size]
             ]
+    if dataset.weights is not None:
+        draws = [draw._replace(train=draw.train[dataset.weights[draw.train] > 0]) for draw in draws]
     draws.sort(key=lambda draw: draw[:3])
     return Plan(draws, splits, _describe(dataset, design, splits, repeats))
 
@@ -72,6 +89,8 @@ def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
 def training_rows(dataset: Dataset, design: Design) -> NDArray[np.intp]:
     """The rows of a final fit: all that are not set aside for testing."""
     _check(dataset, design)
+    if design.splitter and len(splits := _rounds_of(design.splitter, dataset)[0]) == 1:
+        return splits[0][0]
     if dataset.is_test is None and design.test_share is None:
         return np.arange(len(dataset))
     return _splits(dataset, design, repeat=0)[0][0]
@@ -80,11 +99,12 @@ def training_rows(dataset: Dataset, design: Design) -> NDArray[np.intp]:
 def _check(dataset: Dataset, design: Design) -> None:
     ways = [dataset.is_test is not None, design.test_share is not None, design.folds is not None]
     if sum(ways) > 1:
+        names = [option(name) for name in ("split", "test", "test_share", "folds") if is_option(name)]
+        raise InputError(f"The test rows are named in two ways. Give one of {listing(names)}.")
+    if not design.splitter and (design.folds or 0) > MOST_TASKS:
         raise InputError(
-            "The test rows are named in two ways. Give one of --split, --test, --test-share, --folds."
+            f"{option('folds')} is {design.folds:,} and the limit is {MOST_TASKS:,} fits. Use fewer."
         )
-    if (design.folds or 0) > MOST_TASKS:
-        raise InputError(f"--folds is {design.folds:,} and the limit is {MOST_TASKS:,} fits. Use fewer.")
 
 
 def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
@@ -94,7 +114,8 @@ def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
     units, kind = unit.max() + 1, "rows" if dataset.groups is None else "groups"
     if units < (design.folds or 2):
         raise InputError(
-            f"{design.folds or 2} parts cannot be made of {units} {kind}. Check --folds and --group."
+            f"{design.folds or 2} parts cannot be made of {units} {kind}. "
+            f"Check {option('folds')} and {option('group')}."
         )
     if design.test_share is not None:
         rng = np.random.default_rng([design.seed, _SHARE])
@@ -107,6 +128,37 @@ def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
     return list(
         grouped_folds(len(dataset), unit, count, np.random.default_rng([design.seed, _FOLDS, repeat]))
     )
+
+
+def _rounds_of(splitter: Any, dataset: Dataset) -> list[list[Split]]:
+    """A splitter's folds, in rounds that each test the same responses once."""
+    levels = dataset.scale.nearest(dataset.human)
+    rounds: list[list[Split]] = []
+    tested = np.ones(len(dataset), dtype=bool)
+    try:
+        splits = list(islice(splitter.split(dataset.frame, levels, _as_given(dataset.groups)), MOST_TASKS + 1))
+    except ValueError as error:
+        raise InputError(f"{type(splitter).__name__} cannot split these responses: {error}") from None
+    for train, test in splits:
+        if tested[test].any():
+            rounds.append([])
+            tested[:] = False
+        rounds[-1].append((np.sort(train), np.sort(test)))
+        tested[test] = True
+    first, *others = (np.sort(np.concatenate([test for _, test in folds])) for folds in rounds)
+    if not all(np.array_equal(first, other) for other in others):
+        raise InputError(
+            f"{type(splitter).__name__} tests some responses more often than others. "
+            "Use a K-fold splitter, repeated or not, or one with a single split."
+        )
+    return rounds
+
+
+def _as_given(groups: NDArray[np.object_] | None) -> NDArray[Any] | None:
+    """Groups are kept as text, and a splitter deals numbers in another order."""
+    if groups is not None and all(re.fullmatch(r"0|[1-9]\d{0,17}", group) for group in pd.unique(groups)):
+        return groups.astype(np.int64)
+    return groups
 
 
 def _sides(is_test: NDArray[np.bool_]) -> Split:
@@ -137,7 +189,7 @@ def _sizes(given: str | int | Iterable[int | str] | None, smallest_pool: int, ev
             sizes.add(int(text))
         else:
             raise InputError(
-                f"Cannot train on '{entry}' rows. In --sizes give whole numbers from "
+                f"Cannot train on '{entry}' rows. In {option('sizes')} give whole numbers from "
                 f"{FEWEST_TRAINING_ROWS} to {smallest_pool}, the training rows that there are, or 'all'."
             )
     return sorted(sizes)
@@ -162,6 +214,10 @@ def _describe(dataset: Dataset, design: Design, splits: list[Split], repeats: di
     train, test = map(len, splits[0])
     if dataset.is_test is not None:
         text = f"A given split: {train:,} training and {test:,} test responses"
+    elif design.splitter:
+        text = (
+            f"{type(design.splitter).__name__}: {counted(len(splits), 'split')} of {len(dataset):,} responses"
+        )
     elif design.test_share is not None:
         text = f"A split stratified by score{whole}: {train:,} training and {test:,} test responses"
     else:

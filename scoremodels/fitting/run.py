@@ -11,33 +11,17 @@ from joblib import Parallel, delayed
 from scoremodels.fitting.cache import FitCache
 from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import Plan
-from scoremodels.fitting.rows import Rows
-from scoremodels.fitting.task import Job, run_task
+from scoremodels.fitting.task import Job, jobs_of, run_task
 from scoremodels.fitting.workers import worker_count, worker_pool
+from scoremodels.grader.sample import Sample
 from scoremodels.options import Execution
-from scoremodels.outcome import Outcome, Task
+from scoremodels.outcome import Outcome
 
 
 def run_plan(
-    rows: Rows, plan: Plan, lineup: Lineup, seed: int, execution: Execution, kept: FitCache | None
+    rows: Sample, plan: Plan, lineup: Lineup, seed: int, execution: Execution, kept: FitCache | None
 ) -> list[Outcome]:
-    largest = max(draw.size for draw in plan.draws)
-    jobs = [
-        Job(
-            Task(name, selection, draw.size, draw.repeat, draw.fold),
-            model,
-            lineup.rules,
-            draw.train,
-            draw.test,
-            seed,
-            lineup.tune,
-            detailed=draw.size == largest and draw.repeat == 0,
-            time_limit=execution.time_limit,
-        )
-        for name, model in lineup.models.items()
-        for selection in lineup.selections
-        for draw in plan.draws
-    ]
+    jobs = jobs_of(plan, lineup, seed, execution.time_limit)
     done = {job.task: outcome for job in jobs if kept and (outcome := kept.load(job))}
     found = len(done)
     # The longest first, so that no worker is left alone with one at the end.
@@ -56,7 +40,7 @@ def run_plan(
     return [done[job.task] for job in jobs]
 
 
-def _run_jobs(jobs: list[Job], rows: Rows, execution: Execution) -> Iterator[Outcome]:
+def _run_jobs(jobs: list[Job], rows: Sample, execution: Execution) -> Iterator[Outcome]:
     # Dask tries plain pickle first, which names a user's file that its workers lack.
     send = cloudpickle.dumps if execution.scheduler else lambda job: job
     with worker_pool(min(worker_count(execution.jobs), len(jobs)), execution.scheduler, shared=[rows]):
@@ -70,5 +54,5 @@ def _run_jobs(jobs: list[Job], rows: Rows, execution: Execution) -> Iterator[Out
             ) from None
 
 
-def _receive(job: Any, rows: Rows) -> Outcome:
+def _receive(job: Any, rows: Sample) -> Outcome:
     return run_task(cloudpickle.loads(job) if isinstance(job, bytes) else job, rows)

@@ -3,22 +3,28 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scoremodels.data.folds import grouped_folds
-from scoremodels.data.scale import Scale
 from scoremodels.errors import cause_of
+from scoremodels.fitted import fit_rule, levels_by
 from scoremodels.fitting.explain import MAX_PERMUTED_ROWS, explain
 from scoremodels.fitting.isolation import IsolatedFailure, run_isolated
-from scoremodels.fitting.rows import Rows
-from scoremodels.fitting.training import fit_rule, levels_by, plain, quiet_single_thread, train
+from scoremodels.fitting.lineup import Lineup, needs_distribution
+from scoremodels.fitting.plan import Plan
+from scoremodels.fitting.quiet import quiet_single_thread
+from scoremodels.grader import Grader
+from scoremodels.grader.sample import Sample
+from scoremodels.grader.training import plain
 from scoremodels.outcome import RULE_FAILED, Detail, Outcome, Task
-from scoremodels.registry import Model
 from scoremodels.rules.base import Scores
+from scoremodels.rules.rounding import Rescale, Round
 
 FEWEST_ROWS_PER_PROMPT = 30
 _PROMPT_FOLDS = 5
@@ -31,12 +37,10 @@ T = TypeVar("T")
 @dataclass(frozen=True, eq=False)
 class Job:
     task: Task
-    model: Model
+    grader: Grader  # unfitted; every one of `rules` then takes the place of its rule
     rules: dict[str, Any]
     train: NDArray[np.intp]
     test: NDArray[np.intp]
-    seed: int
-    tune: bool
     detailed: bool
     time_limit: float | None  # seconds for a plug-in, which then runs in a process of its own
 
@@ -44,6 +48,17 @@ class Job:
     def explained(self) -> bool:
         """A report explains the first fold, and needs later ones only to have enough rows for importance."""
         return self.detailed and self.task.fold * len(self.test) < MAX_PERMUTED_ROWS
+
+
+def jobs_of(plan: Plan, lineup: Lineup, seed: int, time_limit: float | None) -> list[Job]:
+    largest, jobs = max(draw.size for draw in plan.draws), []
+    for model, selection in product(lineup.models, lineup.selections):
+        grader = lineup.grader(model, Rescale(), selection, seed).set_params(profile=False)
+        for draw in plan.draws:
+            task = Task(model, selection, draw.size, draw.repeat, draw.fold)
+            detailed = draw.size == largest and draw.repeat == 0
+            jobs.append(Job(task, grader, lineup.rules, draw.train, draw.test, detailed, time_limit))
+    return jobs
 
 
 class _Scored(NamedTuple):
@@ -64,7 +79,7 @@ class _Ruled:
     warnings: list[str] = field(default_factory=list)
 
 
-def run_task(job: Job, rows: Rows) -> Outcome:
+def run_task(job: Job, rows: Sample) -> Outcome:
     """Never raises: a failure is an outcome with its cause."""
     with _ONE_AT_A_TIME:
         started = time.perf_counter()
@@ -99,55 +114,37 @@ def run_task(job: Job, rows: Rows) -> Outcome:
         )
 
 
-def _score(job: Job, sample: Rows, test: Rows, explained: bool = False) -> _Scored:
-    for_rules = job.detailed or any(getattr(rule, "learns", True) for rule in job.rules.values())
-    time_limit = None if isinstance(job.model.estimator, str) else job.time_limit
-    settings = job.task.selection, job.seed, job.tune, for_rules, explained
-    return _call(time_limit, _fit_and_score, job.model, sample, test, *settings)
+def _score(job: Job, sample: Sample, test: Sample, explained: bool = False) -> _Scored:
+    grader = copy(job.grader)
+    if not (job.detailed or any(getattr(rule, "learns", True) for rule in job.rules.values())):
+        grader.rule = Round()  # which needs no out-of-fold scores
+    time_limit = None if grader.scorer.is_built_in else job.time_limit
+    return _call(time_limit, _fit_and_score, grader, sample, test, explained)
 
 
-def _fit_and_score(
-    model: Model,
-    sample: Rows,
-    test: Rows,
-    selection: str,
-    seed: int,
-    tune: bool,
-    for_rules: bool,
-    explained: bool,
-) -> _Scored:
+def _fit_and_score(grader: Grader, sample: Sample, test: Sample, explained: bool) -> _Scored:
     started = time.perf_counter()
     with quiet_single_thread() as messages:
-        trained = train(model, selection, sample, seed, tune, for_rules)
-        scores = trained.scorer.scores(test.features)
+        scores = grader.fit_sample(sample).scores(test.features)
     seconds, tables = time.perf_counter() - started, {}
     if explained:
         with quiet_single_thread():
             try:
-                tables = explain(
-                    trained.scorer,
-                    sample.frame(),
-                    sample.human,
-                    sample.groups,
-                    test.frame(),
-                    test.human,
-                    sample.scale,
-                    seed,
-                )
+                tables = explain(grader, sample, test)
             except Exception as error:
                 messages.append(f"The fit stands but cannot be explained ({cause_of(error)})")
-    return _Scored(trained.scores, scores, trained.parameters, messages, tables, seconds)
+    return _Scored(grader.training_scores_, scores, grader.parameters_, messages, tables, seconds)
 
 
-def _apply_rules(job: Job, scored: _Scored, sample: Rows) -> _Ruled:
+def _apply_rules(job: Job, scored: _Scored, sample: Sample) -> _Ruled:
     ruled = _Ruled()
     for name, rule in job.rules.items():
-        if scored.test.distribution is None and getattr(rule, "needs_distribution", False):
+        if scored.test.distribution is None and needs_distribution(rule):
             continue
         time_limit = None if type(rule).__module__.startswith("scoremodels.rules.") else job.time_limit
         try:
             ruled.train[name], ruled.test[name], cuts, exponent = _call(
-                time_limit, _fit_and_apply, rule, scored.train, scored.test, sample.human, sample.scale
+                time_limit, _fit_and_apply, rule, scored.train, scored.test, replace(sample, features=None)
             )
         except (Exception, SystemExit) as error:
             ruled.warnings.append(f"{RULE_FAILED} {name}: {_cause(error)}")
@@ -159,21 +156,20 @@ def _apply_rules(job: Job, scored: _Scored, sample: Rows) -> _Ruled:
     return ruled
 
 
-def _fit_and_apply(
-    rule: Any, training: Scores, test: Scores, human: NDArray[np.float64], scale: Scale
-) -> tuple[Any, ...]:
-    fitted = fit_rule(rule, training, human, scale)
+def _fit_and_apply(rule: Any, training: Scores, test: Scores, sample: Sample) -> tuple[Any, ...]:
+    scale = sample.scale
+    fitted = fit_rule(rule, training, sample.human, scale, sample.weights)
     learnt = getattr(fitted, "cut_points_", None), getattr(fitted, "exponent_", None)
     return levels_by(fitted, training, scale), levels_by(fitted, test, scale), *learnt
 
 
-def _prompt_scores(job: Job, rows: Rows) -> dict[str, dict[str, NDArray[np.float64]]]:
+def _prompt_scores(job: Job, rows: Sample) -> dict[str, dict[str, NDArray[np.float64]]]:
     """The test rows scored by a fit to their own prompt alone, and by a fit that has never seen it."""
     if rows.prompts is None or np.ptp(rows.prompts) == 0:
         return {}
     of_train, of_test = rows.prompts[job.train], rows.prompts[job.test]
     prompts = np.unique(of_test)
-    folds = grouped_folds(len(prompts), None, _PROMPT_FOLDS, np.random.default_rng(job.seed))
+    folds = grouped_folds(len(prompts), None, _PROMPT_FOLDS, np.random.default_rng(job.grader.seed))
     common = prompts[np.bincount(of_train, minlength=prompts[-1] + 1)[prompts] >= FEWEST_ROWS_PER_PROMPT]
     designs = {
         "per-prompt": ((of_train == prompt, of_test == prompt) for prompt in common),

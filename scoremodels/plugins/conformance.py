@@ -12,7 +12,7 @@ from sklearn.base import clone
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, cause_of
 from scoremodels.evaluation.agreement import pearson
-from scoremodels.grader import FittedScorer, seeded
+from scoremodels.fitted import FittedScorer, seeded
 from scoremodels.plugins.discovery import find
 from scoremodels.registry import MODELS
 

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
@@ -11,6 +11,8 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+
+from scoremodels.registry import Recipe
 
 _OWN = {"scoremodels", "scorefeatures"}
 
@@ -28,12 +30,18 @@ def _describe(value: Any) -> Any:
         return [(_describe(key), _describe(item)) for key, item in value.items()]
     if isinstance(value, type | FunctionType):
         return _describe_code(value)
+    if isinstance(value, partial):
+        return _describe([value.func, *value.args])
     # Attributes, not get_params: a frozen estimator's fitted state matters too.
-    state = vars(value) if hasattr(value, "get_params") else cloudpickle.dumps(value)
+    state = (
+        vars(value) if hasattr(value, "get_params") or isinstance(value, Recipe) else cloudpickle.dumps(value)
+    )
     return _describe_code(type(value)), _describe(state)
 
 
 def _describe_code(code: type | FunctionType) -> Any:
+    if code.__module__.partition(".")[0] in _OWN:
+        return code.__module__, code.__qualname__  # our own source is digested whole, by the cache
     if code.__module__ == "__main__" or "<" in code.__qualname__:
         # Defined in a notebook or inside a function, it has no file that tells all about it.
         return cloudpickle.dumps(code)

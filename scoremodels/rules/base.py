@@ -30,6 +30,15 @@ class Scores(NamedTuple):
             raise ValueError("A rule needs one finite raw score per response, and got NaN or a table.")
         return cls(raw, None if distribution is None else np.asarray(distribution, dtype=float))
 
+    @classmethod
+    def from_probabilities(
+        cls, seen: NDArray[np.float64], levels: NDArray[np.float64], scale: Scale
+    ) -> "Scores":
+        """From the probabilities of some of the levels. The raw score is the expected level."""
+        distribution = np.zeros((len(seen), len(scale)))
+        distribution[:, scale.nearest(levels)] = seen
+        return cls(distribution @ scale.values, distribution)
+
 
 def apply_cuts(
     raw: NDArray[np.float64], cut_points: NDArray[np.float64], levels: NDArray[np.float64]

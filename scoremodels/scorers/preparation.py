@@ -5,31 +5,91 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
+from scoremodels.data.frames import named_frame
 from scoremodels.scorers.columns import informative_columns, standardise
 
 
-class Impute(TransformerMixin, BaseEstimator):
-    """Fill empty cells with the training median. With `names`, hand on a DataFrame with those columns."""
+class Clamp(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Keep each feature within `sds` standard deviations of its training mean, as RSMTool does."""
 
-    def __init__(self, names: tuple[str, ...] | None = None) -> None:
-        self.names = names
+    def __init__(self, sds: float = 4) -> None:
+        self.sds = sds
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        # One column at a time: a median of the whole table would copy it.
-        present = (column[~np.isnan(column)] for column in np.asarray(X, dtype=float).T)
-        self.medians_ = np.array([np.median(cells) if len(cells) else 0.0 for cells in present])
+        columns = pd.DataFrame(np.asarray(X, dtype=float), copy=False)
+        mean, reach = columns.mean(), self.sds * columns.std()
+        self.low_, self.high_ = (
+            (mean - reach).fillna(-np.inf).to_numpy(),
+            (mean + reach).fillna(np.inf).to_numpy(),
+        )
+        self.n_features_in_ = columns.shape[1]
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64] | pd.DataFrame:
-        # One memory order, so that a sum is rounded alike wherever the table came from.
-        cells = np.ascontiguousarray(X, dtype=float)
-        filled = np.where(np.isnan(cells), self.medians_, cells)
-        return filled if self.names is None else pd.DataFrame(filled, columns=self.names)
+    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+        return np.clip(np.asarray(X, dtype=float), self.low_, self.high_)
 
-    def get_feature_names_out(self, input_features: ArrayLike) -> NDArray[np.object_]:
-        return np.asarray(input_features, dtype=object)
+
+class Impute(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fill empty cells with the training median, as `SimpleImputer` does at several times the cost.
+
+    With `leave_empty`, only columns that were never empty in training are filled: a model that takes empty
+    cells has learnt nothing about theirs.
+    """
+
+    def __init__(self, leave_empty: bool = False) -> None:
+        self.leave_empty = leave_empty
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        cells = np.asarray(X, dtype=float)
+        # One column at a time: a median of the whole table would copy it.
+        present = (column[~np.isnan(column)] for column in cells.T)
+        self.medians_ = np.array([np.median(values) if len(values) else 0.0 for values in present])
+        if self.leave_empty:
+            self.medians_[np.isnan(cells).any(axis=0)] = np.nan
+        self.n_features_in_ = cells.shape[1]
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+        cells = np.ascontiguousarray(X, dtype=float)
+        return np.where(np.isnan(cells), self.medians_, cells)
+
+
+class OnNumbers(TransformerMixin, BaseEstimator):
+    """Apply `steps` to the `numeric` ones among a table's `columns`, and hand on a frame of them all."""
+
+    def __init__(self, steps: list[Any], columns: list[str], numeric: list[str], fill_text: bool) -> None:
+        self.steps = steps
+        self.columns = columns
+        self.numeric = numeric
+        self.fill_text = fill_text
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.pipeline_ = clone(Pipeline(self.steps)).fit(self._numbers(self._frame(X)))
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        frame = self._frame(X)
+        others = frame.drop(columns=self.numeric)
+        if self.fill_text:
+            others = others.fillna(dict.fromkeys(others.select_dtypes(["object", "string"]), ""))
+        prepared = pd.DataFrame(
+            self.pipeline_.transform(self._numbers(frame)), columns=self.numeric, copy=False
+        )
+        return pd.concat([prepared, others], axis=1)[self.columns]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        return np.asarray(self.columns, dtype=object)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        return named_frame(X).set_axis(self.columns, axis=1)
+
+    def _numbers(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        return frame[self.numeric].to_numpy(float, na_value=np.nan)
 
 
 class Standardise(TransformerMixin, BaseEstimator):
@@ -76,16 +136,14 @@ class Components(TransformerMixin, BaseEstimator):
         return np.array([f"component {axis + 1}" for axis in range(self.axes_.shape[1])], dtype=object)
 
 
-class ColumnSubset(TransformerMixin, BaseEstimator):
-    """A step that keeps the columns which its `fit` puts in `columns_`."""
+class ColumnSubset(SelectorMixin, BaseEstimator):
+    """A selector that keeps the columns which its `fit` puts in `columns_`."""
 
     columns_: NDArray[np.intp]
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
-        return np.asarray(X, dtype=float).take(self.columns_, axis=1)
-
-    def get_feature_names_out(self, input_features: ArrayLike) -> NDArray[np.object_]:
-        return np.asarray(input_features, dtype=object)[self.columns_]
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.columns_)
 
 
 class Leading(ColumnSubset):
@@ -95,5 +153,6 @@ class Leading(ColumnSubset):
         self.count = count
 
     def fit(self, X: NDArray[np.float64], y: Any = None) -> Self:
+        self.n_features_in_ = X.shape[1]
         self.columns_ = np.arange(min(self.count, X.shape[1]))
         return self

@@ -1,5 +1,9 @@
-"""Fitted graders as a few plain forms, saved as JSON and evaluated with numpy."""
+"""Stored formats: a grader as plain forms in JSON, and the record of a run."""
 
-from scoremodels.store.saved import SavedGrader, load
 
-__all__ = ["SavedGrader", "load"]
+def __getattr__(name: str) -> object:
+    if name != "load":
+        raise AttributeError(name)
+    from scoremodels.grader import load
+
+    return load

@@ -2,19 +2,24 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from scoremodels.errors import InputError
-from scoremodels.files import staged_file
+from scoremodels.files import check_file, staged_file
 from scoremodels.store.forms import FORMS, Form, Positions
 
 FORMAT = "scoremodels-grader"
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 1 << 30
+# The keys under which version 1 wrote whole numbers. All others held floats, but for parameters.
+_WHOLE_NUMBERS = {"columns", "roots", "feature", "left", "right", "seed", "rows", "pairs"}
 
 
 def write_document(content: dict[str, Any], path: Path) -> None:
@@ -22,15 +27,32 @@ def write_document(content: dict[str, Any], path: Path) -> None:
     lines = ",\n".join(
         f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items()
     )
-    with staged_file(path) as draft:
+    with staged_file(path, "grader", _is_intact) as draft:
         draft.write_text(f"{{\n{lines}\n}}\n", "utf-8")
+
+
+def check_grader_file(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse before a fit what `write_document` would refuse after it."""
+    check_file(path, "grader", inputs, _is_intact)
+
+
+def _is_intact(path: Path) -> bool:
+    try:
+        read_document(path)
+    except InputError:
+        return False
+    return True
 
 
 def read_document(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no grader file {path}. Make one with `scoremodels fit`.")
     try:
-        document = json.loads(path.read_bytes()) if path.stat().st_size <= _MOST_BYTES else None
+        document = (
+            json.loads(path.read_bytes(), parse_int=_whole_number)
+            if path.stat().st_size <= _MOST_BYTES
+            else None
+        )
     except (ValueError, RecursionError):
         raise damaged(path, "it is not whole JSON") from None
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
@@ -41,7 +63,8 @@ def read_document(path: Path) -> dict[str, Any]:
             f"{path.name} has format version {version}, from a newer scoremodels; this one reads up to "
             f"{VERSION}. Upgrade scoremodels."
         )
-    if version != VERSION or checksum != _checksum(document):
+    checksums = _version_1_checksums(document) if version == 1 else [_checksum(document)]
+    if version not in range(1, VERSION + 1) or checksum not in checksums:
         raise damaged(path, "it has changed since it was saved")
     return document
 
@@ -50,9 +73,43 @@ def damaged(path: Path, how: str) -> InputError:
     return InputError(f"{path.name} is damaged or is no grader: {how}. Restore it, or fit the grader again.")
 
 
-def _checksum(content: dict[str, Any]) -> str:
-    """Of the content, not the bytes, so that indenting the file or changing its line ends does no harm."""
+def _whole_number(text: str) -> int | float:
+    return -0.0 if text == "-0" else int(text)
+
+
+def _digest(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Of the values, not the bytes, so that a tool may indent the file or write 1.0 as 1."""
+
+    def number(text: str) -> float:
+        return float(text) + 0.0  # -0.0 becomes 0.0
+
+    return _digest(json.loads(json.dumps(content), parse_int=number, parse_float=number))
+
+
+def _version_1_checksums(content: dict[str, Any]) -> Iterator[str]:
+    """That version told 1.0 from 1, so each number gets back the spelling that it may have had."""
+    yield _digest(content)
+    restored = _with_floats(content)
+    with suppress(LookupError, TypeError, AttributeError):
+        parameters = content["provenance"]["parameters"]
+        spellings = [
+            (value, float(value)) if type(value) is int else (value,) for value in parameters.values()
+        ]
+        for values in islice(product(*spellings), 64):
+            restored["provenance"]["parameters"] = dict(zip(parameters, values, strict=True))
+            yield _digest(restored)
+
+
+def _with_floats(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: item if key in _WHOLE_NUMBERS else _with_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_floats(item) for item in value]
+    return float(value) if type(value) is int else value
 
 
 def array_to_json(array: Any) -> Any:

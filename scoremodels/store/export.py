@@ -1,6 +1,7 @@
 """From a fitted scikit-learn pipeline to plain forms. Only this file knows the libraries' insides."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -26,10 +27,11 @@ from scoremodels.errors import InputError
 from scoremodels.scorers.cumulative import CumulativeLink
 from scoremodels.scorers.gaussian import GaussianExpectation
 from scoremodels.scorers.polynomial import PolynomialAdjustment
-from scoremodels.scorers.preparation import ColumnSubset, Components, Impute, Standardise
+from scoremodels.scorers.preparation import Clamp, Components, Impute, OnNumbers, Standardise
 from scoremodels.scorers.ranker import LinearRanker
 from scoremodels.selection import QuantizedFeatures
 from scoremodels.store.forms import (
+    Clip,
     Cumulative,
     Fill,
     Form,
@@ -49,7 +51,7 @@ def cannot_save(what: str) -> InputError:
     return InputError(
         f"{what} cannot be saved as JSON. A grader's file holds numbers and never code, so it takes the "
         "built-in models, linear regressors, scikit-learn's trees, forests and networks, and rules made of "
-        "cut points. Choose one of those, or fit a scoremodels.Grader in Python and keep it with joblib."
+        "cut points. Choose one of those, or fit the grader in Python and keep it with joblib."
     )
 
 
@@ -67,18 +69,28 @@ def _register(kinds: Any, export: Callable[[Any], list[Form]]) -> None:
     forms_of.register(kinds)(export)
 
 
-_register(
-    Pipeline,
-    lambda steps: [form for step in steps if step not in (None, "passthrough") for form in forms_of(step)],
-)
+@forms_of.register
+def _pipeline(steps: Pipeline) -> list[Form]:
+    forms: list[Form] = []
+    for step in steps:
+        if step not in (None, "passthrough"):
+            forms += forms_of(step)
+    is_filled = any(isinstance(form, Fill) and np.isfinite(form.values).all() for form in forms)
+    if is_filled and isinstance(trees := forms[-1], Trees) and len(forms) > 3 and isinstance(forms[-2], Fill):
+        # No empty cell reaches these trees, so they need each column once.
+        width = len(forms[-2].values) // 2
+        forms[-3:] = [replace(trees, feature=np.where(trees.left < 0, trees.feature, trees.feature % width))]
+    return forms
+
+
 _register(Impute, lambda step: [Fill(step.medians_)])
-_register(SimpleImputer, lambda step: [Fill(step.statistics_)])
+_register(Clamp, lambda step: [Clip(step.low_, step.high_)])
+_register(OnNumbers, lambda step: forms_of(step.pipeline_))
 _register(Standardise, lambda step: [Take(step.columns_), Shift(step.mean_, step.sd_)])
 _register(
     StandardScaler,
     lambda step: [Shift(step.mean_ if step.with_mean else _ZERO, step.scale_ if step.with_std else _ONE)],
 )
-_register(ColumnSubset, lambda step: [Take(step.columns_)])
 _register(SelectorMixin, lambda step: [Take(step.get_support(indices=True))])
 _register(Components, lambda step: [Linear(step.axes_, _ZERO)])
 _register(PCA, lambda step: [Shift(step.mean_, _ONE), Linear(step.components_.T, _ZERO)])
@@ -103,11 +115,26 @@ _register(
 _register(LinearRanker, lambda model: [Linear(model.coef_ * model.slope_, np.array(model.offset_))])
 _register(DummyRegressor, lambda model: [Linear(np.zeros(model.n_features_in_), model.constant_.reshape(()))])
 _register(DummyClassifier, lambda model: [Linear(np.zeros((model.n_features_in_, 1)), _ONE)])
-_register(BaseDecisionTree, lambda model: [_forest([model])])
+_register(BaseDecisionTree, lambda model: _forest([model]))
 _register(
     RandomForestRegressor | RandomForestClassifier | ExtraTreesRegressor | ExtraTreesClassifier,
-    lambda model: [_forest(model.estimators_)],
+    lambda model: _forest(model.estimators_),
 )
+
+
+@forms_of.register
+def _imputer(step: SimpleImputer) -> list[Form]:
+    """An indicator is a copy of its column, filled with infinity and cut just below that."""
+    kept = np.flatnonzero(~np.isnan(step.statistics_))
+    marked = step.indicator_.features_ if step.add_indicator else kept[:0]
+    forms: list[Form] = [
+        Take(np.r_[kept, marked]),
+        Fill(np.r_[step.statistics_[kept], np.full(len(marked), np.inf)]),
+    ]
+    if len(marked):
+        cuts = np.r_[np.full(len(kept), np.nan), np.full(len(marked), np.finfo(float).max)]
+        forms.append(Quantize(cuts[:, None], np.array([0.0, 1.0])))
+    return forms
 
 
 @forms_of.register
@@ -138,34 +165,42 @@ def _boosted(model: HistGradientBoostingRegressor) -> list[Form]:
             np.where(tree["is_leaf"], -1, tree["left"].astype(int)),
             tree["right"],
             tree["value"],
+            tree["missing_go_to_left"],
         )
         for tree in nodes
     ]
-    return [_join(trees, model._baseline_prediction.item(), 1, "float64")]
+    return _join(trees, model.n_features_in_, model._baseline_prediction.item(), 1, "float64")
 
 
-def _forest(estimators: list[Any]) -> Trees:
+def _forest(estimators: list[Any]) -> list[Form]:
     trees = []
     for estimator in estimators:
         tree = estimator.tree_
         value = tree.value[:, 0] if hasattr(estimator, "predict_proba") else tree.value[:, 0, 0]
-        trees.append((tree.feature, tree.threshold, tree.children_left, tree.children_right, value))
-    return _join(trees, 0, len(trees), "float32")
+        trees.append(
+            (
+                tree.feature,
+                tree.threshold,
+                tree.children_left,
+                tree.children_right,
+                value,
+                tree.missing_go_to_left,
+            )
+        )
+    return _join(trees, estimators[0].n_features_in_, 0, len(trees), "float32")
 
 
-def _join(trees: list[Any], baseline: float, divisor: float, precision: str) -> Trees:
+def _join(trees: list[Any], width: int, baseline: float, divisor: float, precision: str) -> list[Form]:
+    """Each column comes twice, filled with -inf and with inf, since a split sends empty cells either way."""
     sizes = [len(tree[0]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
-    feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
+    feature, threshold, left, right, value, empty_left = map(np.concatenate, zip(*trees, strict=True))
     left, right = (np.where(left < 0, -1, child + np.repeat(roots, sizes)) for child in (left, right))
-    return Trees(
-        roots,
-        feature.astype(np.intp),
-        threshold,
-        left,
-        right,
-        value,
-        np.array(baseline, float),
-        np.array(divisor, float),
-        precision,
-    )
+    feature = feature.astype(np.intp) + np.where(empty_left | (left < 0), 0, width)
+    threshold = np.minimum(threshold, np.finfo(precision).max)
+    ends = np.array(baseline, float), np.array(divisor, float)
+    return [
+        Take(np.tile(np.arange(width), 2)),
+        Fill(np.repeat([-np.inf, np.inf], width)),
+        Trees(roots, feature, threshold, left, right, value, *ends, precision),
+    ]

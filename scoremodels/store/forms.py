@@ -39,6 +39,15 @@ class Fill:
 
 
 @dataclass(frozen=True, eq=False)
+class Clip:
+    low: Floats
+    high: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        return np.clip(X, self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False)
 class Take:
     columns: Positions
 
@@ -147,5 +156,5 @@ class Trees:
 
 FORMS = {
     form.__name__.lower(): form
-    for form in (Fill, Take, Shift, Quantize, Linear, Polynomial, Cumulative, Gaussian, Trees)
+    for form in (Fill, Clip, Take, Shift, Quantize, Linear, Polynomial, Cumulative, Gaussian, Trees)
 }

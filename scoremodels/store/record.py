@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from scoremodels.errors import InputError
 
 FILE = "run.json"
 FORMAT = "scoremodels-results"
-VERSION = 1
+VERSION = 2
+SYSTEM_PARTS = ("model", "rule", "selection")
 _PACKAGES = ("scoremodels", "numpy", "scipy", "pandas", "scikit-learn")
 
 
+@cache
 def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
 
@@ -25,18 +28,32 @@ def write_record(folder: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """The record of a bake-off that was run from the command line."""
+    """A result folder's record, in the present version's terms."""
     try:
         record = json.loads(path.read_bytes())
-        is_newer = record["format"] == FORMAT and record["version"] > VERSION
-    except (OSError, ValueError, LookupError, TypeError):
-        raise InputError(
-            f"{path} is missing or damaged. Name the --out folder of a finished bake-off."
-        ) from None
+        written = record["version"] if record["format"] == FORMAT else None
+        is_newer = written > VERSION
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(f"{path} is missing or damaged. Name the folder of a finished bake-off.") from None
     if is_newer:
-        raise InputError(f"{path} comes from a newer scoremodels (format {record['version']}). Upgrade it.")
+        raise InputError(f"{path} comes from a newer scoremodels (format {written}). Upgrade it.")
+    if written == 1 and isinstance(record.get("study"), dict):
+        # That version split the rows in the table's order, and imputed for every plug-in.
+        record["study"] |= {"keep_order": True, "impute": True}
+    return record
+
+
+def read_study(path: Path) -> dict[str, Any]:
+    """The record of a bake-off that was run on a file."""
+    record = read_record(path)
     if not isinstance(record.get("study"), dict):
         raise InputError(f"{path} was not written by `scoremodels bakeoff`, so it names no table to fit.")
-    if not {"leader", "ranking", "data_digest"} <= record.keys():
+    ranking = record.get("ranking")
+    systems = [record.get("leader"), *ranking] if isinstance(ranking, list) else [None]
+    if "data_digest" not in record or not all(map(_is_system, systems)):
         raise InputError(f"{path} is damaged. Run the bake-off again.")
     return record
+
+
+def _is_system(entry: Any) -> bool:
+    return isinstance(entry, dict) and all(isinstance(entry.get(part), str) for part in SYSTEM_PARTS)

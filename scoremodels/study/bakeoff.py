@@ -1,6 +1,6 @@
 """A bake-off from start to finish: check, plan, fit, analyse and save."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,60 +13,49 @@ from scoremodels.data.dataset import Dataset
 from scoremodels.errors import InputError
 from scoremodels.files import locked_folder
 from scoremodels.fitting.cache import FitCache
-from scoremodels.fitting.lineup import Lineup, Named, metrics_of
-from scoremodels.fitting.plan import make_plan
-from scoremodels.fitting.rows import Rows
+from scoremodels.fitting.lineup import Lineup
+from scoremodels.fitting.plan import arranged, make_plan
 from scoremodels.fitting.run import run_plan
-from scoremodels.options import Design, Execution, ReportOptions
-from scoremodels.study.result import Result
+from scoremodels.grader.sample import Sample
+from scoremodels.options import BAKEOFF, Design, Execution, ReportOptions
+from scoremodels.study.keywords import takes_options
+from scoremodels.study.result import Result, check_result_folder
+from scoremodels.study.settings import Settings
 
 
-def bakeoff(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    *,
-    models: Named = None,
-    rules: Named = None,
-    select: Named = None,
-    sizes: str | int | Sequence[int | str] | None = None,
-    repeats: int = 1,
-    split: Any = None,
-    test_share: float | None = None,
-    folds: int | None = None,
-    scale: str | Iterable[Any] | None = None,
-    ids: Any = None,
-    raters: Any = None,
-    subgroups: Any = None,
-    prompts: Any = None,
-    metrics: Named = None,
-    detection_threshold: float | str | None = None,
-    min_responses: int = ReportOptions.min_responses,
-    target_qwk: float = ReportOptions.target_qwk,
-    seed: int = 0,
-    tune: bool = True,
-    jobs: int | None = 1,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    out: str | Path | None = None,
-) -> Result:
-    """Compare models and rules on features `X` and human scores `y`. The options are the command's.
+@takes_options(BAKEOFF)
+def bakeoff(X: Any, y: Any, groups: Any = None, *, out: str | Path | None = None, **options: Any) -> Result:
+    """Compare models and rules on features and human scores.
 
-    `models` and `rules` are names, or a dict from a name of your choice to an estimator, a `Model` or a rule.
-    `split` holds "train" or "test" for each row. With `out`, the result is saved and the study can resume.
+    Parameters
+    ----------
+    X : frame or array
+        A row per response: pandas, polars, Arrow or numpy. Built-in models use its numeric columns, and a
+        pipeline of your own also gets its text, categories and empty cells.
+    y : array
+        The human scores: numbers, CEFR levels, an ordered Categorical, or labels with `scale`.
+    groups : array, optional
+        The speaker or candidate, who is kept together in folds and intervals.
+    out : str or Path, optional
+        A folder to save the result in. The study can then resume.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(600, 6)
+    >>> X, y = table.filter(like="f_"), table["score"]
+    >>> result = scoremodels.bakeoff(X, y, table["speaker"], models="logit,ridge", test_share=0.3)
+    >>> grader = result.fit_best()
     """
-    lineup = Lineup.of(models, rules, select, tune)
-    dataset = from_arrays(
-        X, y, groups, ids=ids, split=split, scale=scale, raters=raters, subgroups=subgroups, prompts=prompts
-    )
-    return run_study(
-        dataset,
-        lineup,
-        Design(sizes, repeats, test_share, folds, seed),
-        Execution(jobs, scheduler, time_limit),
-        ReportOptions(seed, detection_threshold, min_responses, target_qwk, metrics_of(metrics)),
-        None if out is None else Path(out),
-    )
+    settings, of_table = Settings.from_keywords({"groups": groups, **options})
+    lineup, design, execution = settings.lineup(), settings.build(Design), settings.build(Execution)
+    folder = None if out is None else Path(out)
+    if folder:
+        check_result_folder(folder)
+    dataset = from_arrays(X, y, **of_table)
+    result = run_study(dataset, lineup, design, execution, settings.report_options(), folder)
+    if folder:
+        result.save(folder)
+    return result
 
 
 def run_study(
@@ -75,35 +64,33 @@ def run_study(
     design: Design,
     execution: Execution,
     options: ReportOptions,
-    out: Path | None = None,
+    cache: Path | None = None,
     recorded: Mapping[str, Any] | None = None,
 ) -> Result:
-    """Nothing is fitted or written until all the input has passed its checks."""
+    """Nothing is fitted until all the input has passed its checks. Finished fits are kept under `cache`."""
+    dataset = arranged(dataset, design)
     plan = make_plan(dataset, design, len(lineup.models) * len(lineup.selections))
     check_options(options, dataset.scale)
-    rows = Rows.of(dataset)
-    digest = rows.digest()
-    leaks = leakage_warnings(dataset, *plan.splits[0])
-    options = replace(options, design=plan.description, warnings=(*options.warnings, *leaks))
+    sample = Sample.of(dataset)
+    digest = sample.digest()
+    warnings = (*leakage_warnings(dataset, *plan.splits[0]), *lineup.passed_over(dataset))
+    options = replace(options, design=plan.description, warnings=(*options.warnings, *warnings))
 
-    with locked_folder(out) if out else nullcontext():
-        outcomes = run_plan(
-            rows, plan, lineup, design.seed, execution, FitCache(out, digest) if out else None
-        )
-        if not any(outcome.scores for outcome in outcomes):
-            first = outcomes[0]
-            cause = first.warnings[-1] if first.status == "ok" else first.status
-            raise InputError(f"Every fit failed. The first was {first.task.model}: {cause}.")
-        result = analyse(dataset, outcomes, options)
-        record = {
-            **(recorded or {}),
-            "lineup": lineup.describe(),
-            "design": vars(design),
-            "data_digest": digest,
-            "leader": result.leader._asdict(),
-            "ranking": result.tables["leaderboard"][["model", "rule", "selection"]].to_dict("records"),
-        }
-        result = Result.of(result, record=record)
-        if out:
-            result.save(out)
-    return result
+    with locked_folder(cache) if cache else nullcontext():
+        kept = FitCache(cache, digest) if cache else None
+        outcomes = run_plan(sample, plan, lineup, design.seed, execution, kept)
+    if not any(outcome.scores for outcome in outcomes):
+        first = outcomes[0]
+        cause = first.warnings[-1] if first.status == "ok" else first.status
+        raise InputError(f"Every fit failed. The first was {first.task.model}: {cause}.")
+    analysis = analyse(dataset, outcomes, options, lineup.stands_for())
+    record = {
+        **(recorded or {}),
+        "lineup": lineup.describe(),
+        "design": vars(design),
+        "data_digest": digest,
+        "leader": analysis.leader._asdict(),
+        "recommended": analysis.recommended._asdict(),
+        "ranking": analysis.tables["leaderboard"][["model", "rule", "selection"]].to_dict("records"),
+    }
+    return Result.of(analysis, record=record, lineup=lineup, design=design)

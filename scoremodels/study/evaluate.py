@@ -1,23 +1,24 @@
 """Judge scores that were made elsewhere."""
 
-from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.analysis.analyse import analyse
 from scoremodels.analysis.systems import GIVEN
 from scoremodels.data.arrays import scores_from_arrays
 from scoremodels.data.dataset import Dataset
-from scoremodels.data.scale import Scale
-from scoremodels.errors import InputError, listing
-from scoremodels.options import ReportOptions
+from scoremodels.data.folds import Split
+from scoremodels.errors import InputError, listing, option
+from scoremodels.fitting.plan import arranged, make_plan
+from scoremodels.options import EVALUATE, Design
 from scoremodels.outcome import Outcome, Task
+from scoremodels.study.keywords import takes_options
 from scoremodels.study.result import Result
+from scoremodels.study.settings import Settings
 
 # Every pair of systems is tested, so the work grows with the square of their number.
 MAX_SYSTEMS = 200
@@ -25,46 +26,52 @@ MAX_SYSTEMS = 200
 _LARGEST_SCORE = 1e12
 
 
+@takes_options(EVALUATE)
 def evaluate(
     human: Any,
     machine: Any,
     groups: Any = None,
     *,
-    ids: Any = None,
-    scale: Scale | str | Iterable[Any] | None = None,
-    raters: Any = None,
-    subgroups: Any = None,
-    prompts: Any = None,
-    metrics: Mapping[str, Callable[[Any, Any], float]] | None = None,
-    detection_threshold: float | str | None = None,
-    min_responses: int = ReportOptions.min_responses,
-    target_qwk: float = ReportOptions.target_qwk,
-    seed: int = 0,
+    rules: Any = None,
     out: str | Path | None = None,
+    **options: Any,
 ) -> Result:
-    """Compare one system's scores (an array), or several (a dict or a DataFrame), with human scores.
+    """Compare scores that were made elsewhere with human scores. They are taken as given, unrounded.
 
-    Scores are taken as given: nothing is rounded or rescaled. `groups` names each response's speaker, so that
-    intervals and tests respect them. `raters` holds every individual rating, NaN where one is missing.
-    With `out`, the tables, figures and report are also written to that folder.
+    Parameters
+    ----------
+    human : array
+        The human scores.
+    machine : array, dict or frame
+        One system's scores, or a column for each of several.
+    groups : array, optional
+        The speaker or candidate, so that intervals and tests respect them.
+    rules : names or rules, optional
+        Also fit each of these to each system's scores, out of fold.
+    out : str or Path, optional
+        A folder to write the tables, figures and report into.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> result = scoremodels.evaluate(table["rater1"], {"second": table["rater2"]}, table["speaker"])
     """
-    dataset = scores_from_arrays(
-        human, machine, groups, ids=ids, scale=scale, raters=raters, subgroups=subgroups, prompts=prompts
-    )
-    options = ReportOptions(seed, detection_threshold, min_responses, target_qwk, metrics or {})
-    result = evaluate_dataset(dataset, options)
+    settings, of_table = Settings.from_keywords({"groups": groups, "rules": rules, **options})
+    result = evaluate_dataset(scores_from_arrays(human, machine, **of_table), settings)
     if out is not None:
         result.save(out)
     return result
 
 
-def evaluate_dataset(dataset: Dataset, options: ReportOptions) -> Result:
+def evaluate_dataset(dataset: Dataset, settings: Settings) -> Result:
     """`dataset.features` holds the systems' scores."""
+    options, design = settings.report_options(), settings.build(Design)
     if dataset.features.shape[1] > MAX_SYSTEMS:
         raise InputError(
             f"There are {dataset.features.shape[1]:,} systems and the limit is {MAX_SYSTEMS}. Name fewer."
         )
-    dataset = _scored_by_all(dataset)
+    dataset = arranged(_scored_by_all(dataset), design)
+    rules, splits = _rules_and_folds(dataset, settings, design)
     rows, outcomes, warnings = np.arange(len(dataset)), [], []
     low, high = dataset.scale.levels[0], dataset.scale.levels[-1]
     for name, column in dataset.features.items():
@@ -78,11 +85,41 @@ def evaluate_dataset(dataset: Dataset, options: ReportOptions) -> Result:
                 f"'{name}' has {far:,} of its scores far outside the scale {dataset.scale} (the furthest is "
                 f"{furthest}). They are taken as given: check for another scale, or a code for no score."
             )
-        outcomes.append(Outcome(Task(str(name), "all", 0, 0, 0), rows, scores, {GIVEN: scores}))
-    design = options.design or "Scores made elsewhere, taken as given."
+        levels = {GIVEN: scores}
+        if rules:
+            from scoremodels.fitting.rules_only import levels_out_of_fold  # brings in scikit-learn
+
+            levels |= levels_out_of_fold(scores, dataset, rules, splits)
+        outcomes.append(Outcome(Task(str(name), "all", 0, 0, 0), rows, scores, levels))
+    described = "Scores made elsewhere, taken as given"
+    if rules:
+        described += f", and cut by {listing(rules)} with cut points placed out of {len(splits)} folds"
     return Result.of(
-        analyse(dataset, outcomes, replace(options, design=design, warnings=(*options.warnings, *warnings)))
+        analyse(
+            dataset,
+            outcomes,
+            replace(options, design=f"{described}.", warnings=(*options.warnings, *warnings)),
+        )
     )
+
+
+def _rules_and_folds(
+    dataset: Dataset, settings: Settings, design: Design
+) -> tuple[dict[str, Any], list[Split]]:
+    if settings.get("rules") is None:
+        return {}, []
+    from scoremodels.fitting.lineup import needs_distribution, rules_of
+
+    rules = rules_of(settings.get("rules"))
+    if unsuited := [name for name, rule in rules.items() if needs_distribution(rule)]:
+        raise InputError(
+            f"The rule {listing(unsuited)} needs a probability for each level, and a system gives only a "
+            "score. Choose from round, rescale, quantize and kappa."
+        )
+    splits = make_plan(dataset, design).splits
+    if sum(len(test) for _, test in splits) != len(dataset):
+        raise InputError(f"{option('folds')} must hold out each response once. Give a K-fold splitter.")
+    return rules, splits
 
 
 def _scored_by_all(dataset: Dataset) -> Dataset:
@@ -98,17 +135,12 @@ def _scored_by_all(dataset: Dataset) -> Dataset:
     if kept.all():
         return dataset
 
-    def take(values: Any) -> Any:
-        return values[kept].reset_index(drop=True) if isinstance(values, pd.DataFrame) else values[kept]
-
-    per_response = ("features", "human", "ids", "groups", "raters", "subgroups", "prompts")
     warning = (
         f"Responses with no score from {lacking} ({(~kept).sum():,} of {len(kept):,}) are left out for every "
         "system. If they are the hard ones, all figures are flattered."
     )
     return replace(
-        dataset,
-        **{name: take(values) for name in per_response if (values := getattr(dataset, name)) is not None},
+        dataset.take(kept),
         left_out=dataset.left_out | {f"no score from {lacking}": int((~kept).sum())},
         warnings=(*dataset.warnings, warning),
     )

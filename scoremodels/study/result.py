@@ -1,26 +1,81 @@
 """The result of a bake-off or an evaluation: its analysis, and the ways to show and keep it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from scoremodels.analysis.analyse import Analysis
-from scoremodels.files import staged_folder
-from scoremodels.store.record import write_record
+from scoremodels.analysis.systems import SystemKey
+from scoremodels.errors import InputError, suggestion
+from scoremodels.files import check_folder, staged_folder
+from scoremodels.options import Design
+from scoremodels.store.record import SYSTEM_PARTS, write_record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from scoremodels.fitting.lineup import Lineup
+    from scoremodels.grader import Grader
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Analysis):
-    """`metrics`, `comparisons`, `predictions`, `fits` and `hybrid` are DataFrames; `tables` has more."""
+    """What `bakeoff` and `evaluate` return. Printing it gives the summary.
+
+    Attributes
+    ----------
+    metrics, comparisons, predictions, fits, hybrid : DataFrame
+        The files of those names in a result folder.
+    tables : dict of DataFrame
+        The report's other tables, such as "leaderboard".
+    leader : SystemKey
+        The `model`, `rule`, `selection` and `size` of the system with the highest QWK.
+    recommended : SystemKey
+        The system to use: the simplest of those that may be the best.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> result = scoremodels.bakeoff(table.filter(like="f_"), table["score"], models="ridge")
+    >>> grader = result.fit_best(result.recommended)
+    >>> report = result.save("out")
+    """
 
     record: dict[str, Any] = field(default_factory=dict, kw_only=True)  # what reproduces the run
+    lineup: "Lineup | None" = field(default=None, kw_only=True)
+    design: Design = field(default_factory=Design, kw_only=True)
 
     @classmethod
     def of(cls, analysis: Analysis, **others: Any) -> Self:
         return cls(**{part.name: getattr(analysis, part.name) for part in fields(Analysis)}, **others)
+
+    def fit_best(
+        self, model: str | SystemKey | None = None, rule: str | None = None, selection: str | None = None
+    ) -> "Grader":
+        """The leader, or the best system with the parts named, fitted just as it was measured.
+
+        Under folds, all the rows are training rows.
+        """
+        from scoremodels.study.final import fit_dataset, warned
+
+        if self.lineup is None:
+            raise InputError("These scores were made elsewhere, so there is no model to fit.")
+        best = self._best(model, rule, selection)
+        return warned(fit_dataset(self.dataset, self.lineup.narrowed(*best), self.design))
+
+    def _best(
+        self, model: str | SystemKey | None, rule: str | None, selection: str | None
+    ) -> tuple[str, ...]:
+        named = model[:3] if isinstance(model, tuple) else (model, rule, selection)
+        ranking = self.tables["leaderboard"][list(SYSTEM_PARTS)]
+        for part, name in zip(SYSTEM_PARTS, named, strict=True):
+            if name is None:
+                continue
+            if name not in set(ranking[part]):
+                raise InputError(f"No such system has the {part} '{name}'. {suggestion(name, ranking[part])}")
+            ranking = ranking[ranking[part] == name]
+        return tuple(ranking.iloc[0])
 
     def plot(self, name: str | None = None) -> "Figure":
         """A figure by name: by default the learning curves, or with one size the leaderboard."""
@@ -44,3 +99,9 @@ class Result(Analysis):
         from scoremodels.report.page import notebook_html
 
         return notebook_html(self)
+
+
+def check_result_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse before any work a folder that `Result.save` would refuse after it."""
+    usual = ["summary.md", "report.html", "metrics.csv", "run.json", "tables/features.csv"]
+    check_folder(folder, "results", usual, inputs)

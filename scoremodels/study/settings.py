@@ -1,4 +1,4 @@
-"""A study's options, from flags, a study file or an earlier run's record. All three use the flags' names."""
+"""A study's options, from flags, keywords, a study file or an earlier run's record."""
 
 import os
 import tomllib
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from scoremodels.data.formats.text import open_text
-from scoremodels.errors import InputError, suggestion
-from scoremodels.options import Columns
+from scoremodels.errors import InputError, option, suggestion
+from scoremodels.options import OPTIONS, Choices, Columns, Kind, ReportOptions
 from scoremodels.store import record
 
 if TYPE_CHECKING:
@@ -18,20 +18,21 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _VERSION = 1  # of a study file; one that names none is version 1
-_PATHS = ("table", "test", "ratings", "pairs", "out")
-_LISTS = ("features", "ignore", "exclude", "raters", "subgroups", "select", "sizes")
-_NAMED = ("models", "rules", "metrics")
-_TEXTS = ("score", "id", "group", "split", "prompt", "resolve", "encoding", "sheet", "scheduler")
-_KINDS: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(_PATHS, (str | Path, "a path in quotes")),
-    **dict.fromkeys(_TEXTS, (str, "text in quotes")),
-    **dict.fromkeys((*_LISTS, "where"), (str | int | list | tuple, "a list")),
-    **dict.fromkeys(_NAMED, (str | list | dict, "a list of names, or a table")),
-    **dict.fromkeys(("folds", "repeats", "seed", "jobs", "min_responses"), (int, "a whole number")),
-    **dict.fromkeys(("test_share", "time_limit", "target_qwk"), (int | float, "a number")),
-    "scale": (str | list, 'text such as "0:10", or a list of levels'),
-    "detection_threshold": (str | int | float, "a level"),
-    "no_tune": (bool, "true or false"),
+_KINDS = dict.fromkeys(("table", "pairs", "out"), Kind.PATH) | {
+    entry.key: entry.kind for entry in OPTIONS.values()
+}
+_TYPES: dict[Kind, Any] = {
+    Kind.TEXT: str,
+    Kind.PATH: str | Path,
+    Kind.LIST: str | int | list | tuple,
+    Kind.REPEATED: str | int | list | tuple,
+    Kind.NAMED: str | list | dict,
+    Kind.TABLE: str | dict,
+    Kind.WHOLE: int,
+    Kind.NUMBER: int | float,
+    Kind.SWITCH: bool,
+    Kind.SCALE: str | list,
+    Kind.LEVEL: str | int | float,
 }
 # A flag from one of these sets replaces a file's choice among them.
 _ALTERNATIVES = ({"split", "test", "test_share", "folds"}, {"features", "ignore"})
@@ -41,7 +42,7 @@ _NOT_RECORDED = ("out", "jobs", "scheduler")
 
 @dataclass(frozen=True)
 class Settings:
-    """Only the options that were given."""
+    """Only the options that were given, under their keys in a study file."""
 
     given: dict[str, Any]
 
@@ -50,15 +51,15 @@ class Settings:
         """Checked options. Paths in a file are relative to that file."""
         given: dict[str, Any] = {}
         for typed, value in options.items():
-            name = typed.strip().casefold().replace("-", "_")
-            if name not in _KINDS:
-                raise InputError(f"{source} has the unknown option '{typed}'. {suggestion(name, _KINDS)}")
-            if value is None or (value is False and name == "no_tune") or value in ([], ()):
+            key = typed.strip().casefold().replace("-", "_")
+            if key not in _KINDS:
+                raise InputError(f"{source} has the unknown option '{typed}'. {suggestion(key, _KINDS)}")
+            kind = _KINDS[key]
+            if value is None or (value is False and kind is Kind.SWITCH) or value in ([], ()):
                 continue
-            kind, wording = _KINDS[name]
-            if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
-                raise InputError(f"{source}: '{typed}' is {value!r}. It must be {wording}.")
-            given[name] = _normal(name, value, source)
+            if not isinstance(value, _TYPES[kind]) or isinstance(value, bool) != (kind is Kind.SWITCH):
+                raise InputError(f"{source}: '{typed}' is {value!r}. It must be {kind.value}.")
+            given[key] = _normal(key, value, source)
         return cls(given)
 
     @classmethod
@@ -68,8 +69,29 @@ class Settings:
         path = settings.get("table")
         if path is None or not (path.suffix.lower() == ".toml" or path.name == record.FILE):
             return settings
-        options = record.read_record(path)["study"] if path.name == record.FILE else _read_toml(path)
+        options = record.read_study(path)["study"] if path.name == record.FILE else _read_toml(path)
         return cls.of(options, path).overridden_by(cls.of({**flags, "table": None}))
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> tuple["Settings", dict[str, Any]]:
+        """The settings, and the keywords that describe the table. Objects are kept as they are."""
+        given, of_table = {}, {}
+        in_columns = {field.name for field in fields(Columns)}
+        for entry in OPTIONS.values():
+            value = keywords.get(entry.keyword or "")
+            if entry.name == "jobs" and "jobs" in keywords:
+                given["jobs"] = value  # None means every core
+            elif value is None:
+                continue
+            elif entry.name in in_columns:
+                of_table[str(entry.keyword)] = value
+            elif entry.kind is Kind.SWITCH:
+                given[entry.key] = bool(value) != entry.default
+            elif entry.kind is Kind.TABLE:
+                given[entry.key] = _normal(entry.key, value, None)
+            else:
+                given[entry.key] = value
+        return cls(given), of_table
 
     def get(self, name: str, default: Any = None) -> Any:
         return self.given.get(name, default)
@@ -82,50 +104,77 @@ class Settings:
     def overridden_by(self, flags: "Settings") -> "Settings":
         replaced = set().union(*(names for names in _ALTERNATIVES if names & flags.given.keys()))
         given = {name: value for name, value in self.given.items() if name not in replaced} | flags.given
-        for name in _NAMED:
+        for name, defined in self.given.items():
             # A name on the command line picks that entry of the file, with its parameters.
-            if isinstance(defined := self.get(name), dict) and isinstance(flags.get(name), list):
+            if _KINDS[name] is Kind.NAMED and isinstance(defined, dict) and isinstance(flags.get(name), list):
                 given[name] = {entry: defined.get(entry, entry) for entry in flags.get(name)}
         return Settings(given)
 
     def build(self, kind: type[T], **others: Any) -> T:
-        """A dataclass, from the options that are among its fields."""
-        names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-        return kind(**{name: value for name, value in self.given.items() if name in names} | others)
+        """A record of options, from those that are among its fields."""
+        values = {}
+        for field in fields(kind):  # type: ignore[arg-type]
+            if (entry := OPTIONS.get(field.name)) and entry.key in self.given:
+                value = self.given[entry.key]
+                values[entry.name] = value != entry.default if entry.kind is Kind.SWITCH else value
+        return kind(**values | others)
 
     def columns(self) -> Columns:
         return self.build(Columns)
 
     def lineup(self, model: str | None = None, rule: str | None = None) -> "Lineup":
         """`model` and `rule` stand in where none is named."""
-        from scoremodels.fitting.lineup import Lineup
+        from scoremodels.fitting.lineup import Lineup  # brings in scikit-learn
 
-        models, rules = self.get("models", model), self.get("rules", rule)
-        return Lineup.of(models, rules, self.get("select"), tune=not self.get("no_tune"))
+        return Lineup.of(self.build(Choices, models=self.get("models", model), rules=self.get("rules", rule)))
+
+    def report_options(self) -> ReportOptions:
+        metrics = {}
+        if self.get("metrics"):
+            from scoremodels.fitting.lineup import metrics_of
+
+            metrics = metrics_of(self.get("metrics"))
+        return self.build(ReportOptions, metrics=metrics)
+
+    def files(self) -> list[Path]:
+        """Those that the study reads."""
+        return [path for key, path in self.given.items() if _KINDS[key] is Kind.PATH and key != "out"]
 
     def to_record(self, folder: Path) -> dict[str, Any]:
         """Paths are relative to the output folder, so that a project can be moved whole."""
         return {
-            name: _relative(value, folder) if name in _PATHS else value
-            for name, value in self.given.items()
-            if name not in _NOT_RECORDED
+            key: _relative(value, folder) if _KINDS[key] is Kind.PATH else value
+            for key, value in self.given.items()
+            if key not in _NOT_RECORDED
         }
 
 
-def _normal(name: str, value: Any, source: Path | None) -> Any:
-    if name in _PATHS:
+def _normal(key: str, value: Any, source: Path | None) -> Any:
+    kind = _KINDS[key]
+    if kind is Kind.PATH:
         return (source.parent if source else Path()) / Path(value).expanduser()
-    if name == "where":
+    if kind is Kind.REPEATED:
         return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
-    if name not in _LISTS + _NAMED or isinstance(value, dict):
+    if kind is Kind.TABLE and isinstance(value, str):
+        return _numbers_by_name(key, value)
+    if kind not in (Kind.LIST, Kind.NAMED) or isinstance(value, dict):
         return value
     entries = value if isinstance(value, list | tuple) else str(value).split(",")
     if any(isinstance(entry, list | dict) for entry in entries):
-        raise InputError(
-            f"{source}: '{name}' must be a list of names. Settings go in a table, [{name}.NAME]."
-        )
+        raise InputError(f"{source}: '{key}' must be a list of names. Settings go in a table, [{key}.NAME].")
     names = [str(entry).strip() for entry in entries if str(entry).strip()]
-    return names if name in _NAMED else tuple(names)
+    return names if kind is Kind.NAMED else tuple(names)
+
+
+def _numbers_by_name(key: str, text: str) -> dict[str, float]:
+    try:
+        return {
+            name.strip(): float(number) for name, number in (entry.split("=") for entry in text.split(","))
+        }
+    except ValueError:
+        raise InputError(
+            f"Cannot read {option(key, text)}. Write NAME=NUMBER, with commas between."
+        ) from None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

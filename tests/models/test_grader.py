@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import cohen_kappa_score
@@ -9,8 +10,22 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.estimator_checks import check_estimator
 
-from scoremodels import CumulativeLink, Grader, InputError, KappaCuts, Mode, Rescale, Round
+from scoremodels import (
+    CumulativeLink,
+    Grader,
+    InputError,
+    KappaCuts,
+    Mode,
+    QuantizedFeatures,
+    Quantizer,
+    Rescale,
+    Round,
+    TopFeatures,
+    fit,
+    load,
+)
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.standard_normal((240, 3)), columns=["rate", "pauses", "pitch"])
@@ -70,7 +85,7 @@ def test_columns_are_matched_by_name():
     ("grader", "cause"),
     [
         (Grader(LinearRegression(), Mode()), "distribution"),
-        (Grader("logit", Round()), "scorer must be an instance"),
+        (Grader(Ridge, Round()), "scorer must be an instance"),
         (Grader(Ridge(), Round), "rule must be an instance"),
         (Grader(FrozenEstimator(Ridge().fit(X, LEVEL)), KappaCuts(), cv=3), "frozen"),
         (Grader(Ridge(), Round(), scale="1:4"), "not on the scale"),
@@ -79,3 +94,59 @@ def test_columns_are_matched_by_name():
 def test_refuses(grader, cause):
     with pytest.raises(InputError, match=cause):
         grader.fit(X, LEVEL)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("step", [TopFeatures(2), QuantizedFeatures()], ids=repr)
+def test_selectors_pass_scikit_learns_checks(step):
+    results = check_estimator(step, on_fail=None)
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+    with pytest.raises(ValueError, match="same order"):
+        step.fit(X, LEVEL).transform(X.iloc[:, ::-1])
+
+
+def test_a_name_is_prepared_and_tuned_as_in_a_bakeoff_and_any_grader_saves(tmp_path):
+    assert_allclose(
+        Grader("ridge", "kappa").fit(X, LEVEL).predict_raw(X), fit(X, LEVEL, model="ridge").predict_raw(X)
+    )
+    grader = Grader(make_pipeline(StandardScaler(), CumulativeLink()), KappaCuts()).fit(X, LEVEL)
+    grader.save(tmp_path / "grader.json")
+    loaded = load(tmp_path / "grader.json")
+    assert type(loaded) is Grader
+    pd.testing.assert_frame_equal(loaded.predict_table(X), grader.predict_table(X))
+    with pytest.raises(InputError, match="no empty cells"):
+        loaded.predict(X.assign(rate=np.nan))
+
+
+def test_an_ordered_categorical_keeps_its_order():
+    labels = pd.Categorical.from_codes(LEVEL, ["low", "mid", "high"], ordered=True)
+    model = CumulativeLink().fit(X, pd.Series(labels))
+    assert model.classes_.tolist() == ["low", "mid", "high"]
+    assert_allclose(model.coef_, CumulativeLink().fit(X, LEVEL).coef_)
+
+
+@pytest.mark.parametrize("rule", [Rescale(), KappaCuts(), Quantizer("tune")], ids=repr)
+def test_whole_weights_are_repeated_rows(rule):
+    weights = np.random.default_rng(1).integers(0, 4, len(X))
+    rows = np.repeat(np.arange(len(X)), weights)
+    weighted = Grader(CumulativeLink(), rule).fit(X, LEVEL, sample_weight=weights)
+    repeated = Grader(CumulativeLink(), rule).fit(X.iloc[rows], LEVEL[rows])
+    assert_allclose(weighted.rule_.cut_points_, repeated.rule_.cut_points_)
+    assert weighted.score(X, LEVEL, weights) == pytest.approx(repeated.score(X.iloc[rows], LEVEL[rows]))
+
+
+def test_with_metadata_routing_groups_reach_the_inner_folds():
+    groups, seen = np.arange(len(X)) // 8, []
+
+    class Spy(Ridge):
+        def fit(self, X, y):
+            seen.append(np.bincount(groups[X.index]))
+            return super().fit(X, y)
+
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(Grader(Spy(), Rescale(), cv=3), {"scorer__alpha": [1]}, cv=GroupKFold(2))
+        search.fit(X, LEVEL, groups=groups)
+        pipeline = make_pipeline(StandardScaler(), Grader(Ridge(), Round())).fit(X, LEVEL)
+        assert pipeline.score(X, LEVEL) > 0.5
+    assert len(seen) == 12
+    assert set(np.concatenate(seen)) == {0, 8}

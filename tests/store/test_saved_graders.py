@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -81,18 +82,27 @@ def test_version_1_files_still_give_their_scores(path):
     assert_allclose(scored[["raw", "review_priority"]], expected[["raw", "review_priority"]], atol=1e-9)
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+def test_a_file_of_either_version_opens_after_a_tool_has_rewritten_its_numbers(path, tmp_path):
+    responses = pd.read_csv(FIXTURES / "simulated-responses.csv")
+    load(path).save(tmp_path / "present.json")
+    for source in (path, tmp_path / "present.json"):
+        (tmp_path / "jq.json").write_text(re.sub(r"(?<=\d)\.0(?=[,\]}])", "", source.read_text()))
+        assert (load(tmp_path / "jq.json").predict_raw(responses) == load(path).predict_raw(responses)).all()
+
+
 def test_every_form_has_a_fixture():
     kept = {
         form["form"] for path in FIXTURES.glob("*.json") for form in json.loads(path.read_text())["forms"]
     }
-    assert kept == set(FORMS)
+    assert kept == set(FORMS) - {"clip"}  # which version 1 lacks
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda text: text[: len(text) // 2], "not whole JSON"),
-        (lambda text: text.replace('"version": 1', '"version": 2', 1), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 99', 1), "newer"),
         (lambda text: text.replace('"weights": [', '"weights": [9', 1).replace("[9-", "[-9"), "changed"),
         (lambda text: "[]", "not a grader"),
     ],
@@ -114,7 +124,7 @@ def test_plugins_with_a_plain_form_save(simulated, tmp_path, estimator):
 @pytest.mark.parametrize("estimator", [KNeighborsRegressor(), PoissonRegressor()], ids=repr)
 def test_other_plugins_are_refused_even_if_they_look_linear(simulated, estimator):
     with pytest.raises(InputError, match="cannot be saved"):
-        fit(simulated.filter(like="f_"), simulated["score"], model=estimator)
+        fit(simulated.filter(like="f_"), simulated["score"], model=estimator).save("never.json")
 
 
 def test_a_wide_grader_saves_its_components(tmp_path):

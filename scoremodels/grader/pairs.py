@@ -1,6 +1,5 @@
 """Train a ranker on pairwise judgements, with a few rated responses to put it on the scale."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,26 +12,24 @@ from scoremodels.data.folds import grouped_folds
 from scoremodels.data.pairs import Judgements
 from scoremodels.errors import InputError
 from scoremodels.evaluation.agreement import pearson
-from scoremodels.fitting.assembly import assemble
-from scoremodels.fitting.rows import Rows
-from scoremodels.fitting.training import Trained, chosen
-from scoremodels.grader import FittedScorer
-from scoremodels.registry import Model
-from scoremodels.selection import NO_SELECTION
+from scoremodels.fitted import FittedScorer
+from scoremodels.grader.assembly import Preparation, assemble
+from scoremodels.grader.sample import Sample
+from scoremodels.grader.training import Trained, chosen
+from scoremodels.registry import Recipe
 
 _FOLDS = 5
 
 
 def train_on_pairs(
-    model: Model, selection: str, rated: Rows, judgements: Judgements, seed: int, tune: bool
+    recipe: Recipe, way: Preparation, rated: Sample, judgements: Judgements, seed: int, tune: bool
 ) -> Trained:
-    if selection != NO_SELECTION:
-        raise InputError(
-            "Feature selection needs ratings, not pairs. Leave --select out, or name --features."
-        )
-    features = np.vstack([judgements.features, rated.features])
+    if rated.weights is not None or not way.takes_numbers:
+        raise InputError("A ranker learns from pairs with numeric features alone, and without weights.")
+    rated_features = way.read(rated.features)
+    features = np.vstack([judgements.features, rated_features])
     human = np.r_[np.full(len(judgements.features), np.nan), rated.human]
-    assembly = assemble(model, selection, replace(rated, features=features, human=np.nan_to_num(human)), seed)
+    assembly = assemble(recipe, way.steps, features, np.nan_to_num(human), seed)
     if not hasattr(assembly.scorer[-1], "fit_pairs"):
         raise InputError("This model cannot learn from pairs. Choose ranksvm or ranknet.")
 
@@ -57,9 +54,10 @@ def train_on_pairs(
     best = max(ParameterGrid(grid), key=agreement) if grid else {}
     pipeline = Pipeline([*assembly.preparation, ("model", fitted(best, judgements.pairs))])
     scorer = FittedScorer(pipeline, rated.scale, np.unique(rated.human))
-    scores = scorer.scores(rated.features)
+    scores = scorer.scores(rated_features)
     if np.ptp(scores.raw) == 0:
         raise InputError(
             "The pairs rank the rated responses against their scores. Check that winner names the better one."
         )
-    return Trained(scorer, chosen(model, best), scores)
+    # The ranking never saw the ratings, which only place a line, so these scores are as good as held out.
+    return Trained(scorer, way, chosen(recipe, best), scores, lambda: scores, overfits=False)

@@ -1,0 +1,7 @@
+"""A scorer and a rule as one estimator: resolved, prepared, tuned, fitted and saved."""
+
+from scoremodels.fitted import FittedScorer  # a pickled grader names it here
+from scoremodels.grader.estimator import Grader
+from scoremodels.grader.saved import load
+
+__all__ = ["FittedScorer", "Grader", "load"]

@@ -1,0 +1,439 @@
+"""The one estimator: any scorer, followed by any rule that suits it."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from scoremodels.data.folds import Split, grouped_folds
+from scoremodels.data.frames import (
+    as_pandas,
+    column_names,
+    match_columns,
+    named_frame,
+    numbers,
+    numeric_columns,
+)
+from scoremodels.data.pairs import Judgements
+from scoremodels.data.scale import Scale
+from scoremodels.errors import InputError, option
+from scoremodels.fitted import fit_rule, levels_by
+from scoremodels.grader.assembly import preparations
+from scoremodels.grader.pairs import train_on_pairs
+from scoremodels.grader.plain import PlainRule, PlainScorer, plain_rule, plain_scorer
+from scoremodels.grader.profile import NO_FEATURES, Graded, Profile, learn_profile
+from scoremodels.grader.resolve import name_of, resolve_model, resolve_rule, taken_as_is
+from scoremodels.grader.sample import Sample
+from scoremodels.grader.training import Trained, train
+from scoremodels.options import Choices
+from scoremodels.registry import Inputs, Model, Recipe
+from scoremodels.rules.base import Scores
+from scoremodels.scorers.weights import read_weights
+from scoremodels.selection import NO_SELECTION, selector
+from scoremodels.store.document import array_to_json, form_to_json, write_document
+from scoremodels.store.forms import Floats, Form
+from scoremodels.store.record import versions
+
+_FOLDS = 3
+
+
+class Origin(NamedTuple):
+    """Where a grader came from."""
+
+    id_name: str | None
+    score_name: str
+    backend: str | None  # the acoustic back end that made its features
+    provenance: dict[str, Any]
+
+
+class _Unavailable(InputError, AttributeError):
+    """Also an AttributeError, so that `hasattr` tells what a grader can do."""
+
+
+class Grader(RegressorMixin, BaseEstimator):
+    """A scorer and a rule, as one scikit-learn regressor that predicts a level.
+
+    It is what `fit`, `Result.fit_best` and `load` return. It takes pandas, polars and Arrow frames, whose
+    columns it matches by name, or arrays in the order of `features`. There is no `predict_proba`:
+    scikit-learn requires that to agree with `predict`, and cut points do not.
+
+    Parameters
+    ----------
+    scorer : estimator, str or Model
+        A regressor, classifier or `Pipeline`, which is fitted as it is. A name or a `Model` is prepared and
+        tuned as in a bake-off.
+    rule : rule or str
+        What cuts the raw score into levels, such as `Rescale()` or "kappa".
+    scale : Scale, str or list, optional
+        The levels, as in "0:9:0.5" or "A1,A2,B1". Inferred from `y` if not given.
+    cv : int or splitter, optional
+        Fit the rule on scores that are out of these folds, as a scorer that overfits needs.
+    select : str or transformer, optional
+        Choose features first: "top5", "quantized", or a selector of your own.
+    clamp : float, optional
+        Keep each feature within this many SDs of its training mean.
+    tune : bool
+        Whether to search the model's grid.
+    seed : int
+        The seed of the folds, and of any `random_state` that a `Model` leaves unset.
+    profile : bool
+        Whether to learn what `predict_table` and `save` need. That can cost three more fits, so turn it off
+        inside a search.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> grader = scoremodels.Grader(scoremodels.CumulativeLink(), scoremodels.KappaCuts())
+    >>> grader = grader.fit(table.filter(like="f_"), table["score"], groups=table["speaker"])
+    >>> scores = grader.predict_table(table)
+    >>> grader.save("grader.json")
+    """
+
+    # With metadata routing, a search hands on the groups that it splits by.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    # For a grader that was pickled before it had these.
+    select, clamp, tune, seed, profile = None, None, True, 0, True
+    _takes_numbers, _origin, _profile = False, Origin(None, "score", None, {}), None
+
+    def __init__(
+        self,
+        scorer: Any,
+        rule: Any,
+        scale: Scale | str | Iterable[Any] | None = None,
+        cv: Any = None,
+        *,
+        select: Any = None,
+        clamp: float | None = None,
+        tune: bool = True,
+        seed: int = 0,
+        profile: bool = True,
+    ):
+        self.scorer = scorer
+        self.rule = rule
+        self.scale = scale
+        self.cv = cv
+        self.select = select
+        self.clamp = clamp
+        self.tune = tune
+        self.seed = seed
+        self.profile = profile
+
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from rated responses. `groups` names each one's speaker, whom no fold then parts."""
+        if y is None:
+            raise ValueError("Grader requires y to be passed, but the target y is None.")
+        y = as_pandas(y)
+        rated = y if isinstance(y, pd.Series | pd.Categorical) else column_or_1d(y, warn=True)
+        X, _, groups = indexable(as_pandas(X) if hasattr(type(X), "column_names") else X, rated, groups)
+        weights = read_weights(sample_weight, len(rated))
+        counted = rated if weights is None else rated[weights > 0]
+        scale = Scale.infer(counted) if self.scale is None else Scale.parse(self.scale)
+        human = scale.encode(rated) if weights is None else scale.lookup(rated)
+        scale.encode(counted)  # refuses a score that is off the scale
+        self.fit_sample(Sample(X, human, scale, None if groups is None else np.asarray(groups), weights))
+        name = getattr(y, "name", None)
+        return self.named(score_name=name if isinstance(name, str) else "score")
+
+    def fit_sample(self, sample: Sample, judgements: Judgements | None = None) -> Self:
+        """`fit`, for rows that have been checked."""
+        recipe, rule = self._recipe(), resolve_rule(name_of(self.rule), self.rule, self.tune)
+        if getattr(rule, "needs_distribution", False) and not recipe.gives_distribution:
+            raise InputError(
+                f"{name_of(self.rule)} needs a distribution over levels, and {recipe.name} has no "
+                "predict_proba. Choose another rule, or a scorer such as CumulativeLink."
+            )
+        sample = _for_recipe(sample, recipe)
+        trained = self._train(recipe, sample, judgements)
+        # No fits are spent on out-of-fold scores that nothing would look at.
+        held_out = (trained.overfits or self.cv is not None) and (
+            getattr(rule, "learns", True) or self.profile
+        )
+        self.training_scores_ = trained.out_of_fold() if held_out else trained.in_sample
+        self.scale_, self.parameters_ = sample.scale, trained.parameters
+        self._scorer, self.scorer_ = trained.scorer, trained.scorer.pipeline
+        self.rule_ = fit_rule(rule, self.training_scores_, sample.human, sample.scale, sample.weights)
+
+        names = trained.preparation.columns or column_names(sample.features)
+        self._takes_numbers = trained.preparation.takes_numbers
+        self.n_features_in_ = len(names) if names else _width(sample.features)
+        self.__dict__.pop("feature_names_in_", None)
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self._profile = self._learn_profile(recipe, trained, sample, judgements) if self.profile else None
+        self._origin = Origin(None, "score", None, self._provenance(recipe, sample))
+        return self
+
+    @classmethod
+    def of_parts(cls, scorer: PlainScorer, rule: PlainRule, profile: Profile, origin: Origin) -> Self:
+        """A fitted grader, from what its file holds."""
+        grader = cls(scorer, rule, scorer.scale)
+        grader._scorer = grader.scorer_ = scorer
+        grader.rule_, grader.scale_, grader._profile, grader._origin = rule, scorer.scale, profile, origin
+        grader.feature_names_in_ = np.array(profile.names, dtype=object)
+        grader.n_features_in_, grader._takes_numbers = len(profile.names), True
+        return grader
+
+    def named(self, **parts: Any) -> Self:
+        """Say more of the grader's origin."""
+        self._origin = self._origin._replace(**parts)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each response's level: a number, or a label on a labelled scale."""
+        levels = self._graded(self.scores(X)).levels
+        return self.scale_.decode(levels)
+
+    def predict_raw(self, X: Any) -> Floats:
+        """The score before the rule. Labels count as 1, 2, 3..."""
+        return self.scores(X).raw
+
+    @property
+    def predict_distribution(self) -> Callable[[Any], Floats]:
+        """`predict_distribution(X)` is a probability for every level, from a scorer that gives them."""
+        scorer = self._scorer if hasattr(self, "_scorer") else self._recipe()
+        if not scorer.gives_distribution:
+            name = self.provenance.get("model", name_of(self.scorer))
+            raise _Unavailable(f"The model {name} gives no probabilities. Use predict_raw.")
+        return lambda X: np.asarray(self.scores(X).distribution)
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """`raw`, `score`, any probabilities as `p_LEVEL`, `unusual` and `review_priority`.
+
+        `unusual` names the feature that lies farthest outside the training data, if one is far outside.
+        `review_priority` is the expected gain in QWK from a human's score, in units of squared error.
+        """
+        profile, given = self.profile_, self.read(X)
+        features = given if self._takes_numbers else _numeric_part(given, profile.names)
+        scores, levels = self._graded(self._scores_of(given))
+        table = {"raw": scores.raw, "score": self.scale_.decode(levels)}
+        if scores.distribution is not None:
+            table |= {
+                f"p_{name}": p for name, p in zip(self.scale_.names, scores.distribution.T, strict=True)
+            }
+        table["unusual"] = profile.unusual(features)
+        # With nothing measured the score is a guess, and no human's score could save more.
+        most = np.ptp(self.scale_.values) ** 2
+        gain = np.minimum(profile.gain.predict(features, scores.raw, levels), most)
+        table["review_priority"] = np.where(table["unusual"] == NO_FEATURES, most, gain)
+        return pd.DataFrame(table, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Quadratic weighted kappa."""
+        machine, y = self._graded(self.scores(X)).levels, as_pandas(y)
+        human = self.scale_.encode(y) if self.scale_.labels else column_or_1d(y, dtype=float)
+        if len(human) != len(machine) or not np.isfinite(human).all():
+            raise InputError(f"y must hold a score for each of the {len(machine):,} responses.")
+        weights = read_weights(sample_weight, len(human))
+        covariance = np.cov(human, machine, aweights=weights, ddof=0)
+        spread = np.trace(covariance) + np.average(human - machine, weights=weights) ** 2
+        return float(2 * covariance[0, 1] / spread) if spread > 1e-20 else np.nan
+
+    def scores(self, X: Any) -> Scores:
+        """The raw scores, and the distribution over levels if there is one."""
+        return self._scores_of(self.read(X))
+
+    def read(self, X: Any) -> Any:
+        """New responses as the scorer takes them. This is the one place where columns are matched."""
+        check_is_fitted(self)
+        if self.backend and "backend" in (column_names(X) or ()):
+            for backend in pd.Series(as_pandas(X["backend"])).dropna().unique():
+                self.check_backend(backend)
+        if hasattr(self, "feature_names_in_"):
+            X = match_columns(X, self.feature_names_in_)
+        return numbers(X, self.n_features_in_) if self._takes_numbers else X
+
+    def check_backend(self, backend: str | None) -> None:
+        """Refuse features from another acoustic back end: the same names would mean other numbers."""
+        if backend and self.backend and backend != self.backend:
+            raise InputError(
+                f"The grader was fitted on features from the back end {self.backend}, and these come from "
+                f"{backend}. Extract them with the grader's back end, or fit a grader on this one."
+            )
+
+    def save(self, path: str | Path) -> None:
+        """Write the grader as JSON, which holds numbers and never code."""
+        write_document(self.to_json(), Path(path))
+
+    def to_json(self) -> dict[str, Any]:
+        scorer, rule = self.plain_scorer(), plain_rule(self.rule_, self.scale_, name_of(self.rule))
+        return {
+            **self._origin._asdict(),
+            "scale": self.scale_.labels or self.scale_.levels,
+            "features": self.features,
+            "levels": None if scorer.levels is None else array_to_json(scorer.levels),
+            "cut_points": None if rule.cut_points_ is None else array_to_json(rule.cut_points_),
+            **self.profile_.to_json(),
+            "forms": [form_to_json(form) for form in scorer.forms],
+        }
+
+    def plain_scorer(self) -> PlainScorer:
+        """The scorer as plain forms. Raises InputError for a model that has none."""
+        if isinstance(self._scorer, PlainScorer):
+            return self._scorer
+        return plain_scorer(self._scorer, self.features, self.profile_, self.provenance["model"])
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return self.plain_scorer().forms
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns that it reads. Unnamed ones are x0, x1 and so on."""
+        unnamed = (f"x{position}" for position in range(self.n_features_in_))
+        return tuple(map(str, getattr(self, "feature_names_in_", unnamed)))
+
+    @property
+    def profile_(self) -> Profile:
+        check_is_fitted(self)
+        if self._profile is None:
+            raise _Unavailable("This grader was fitted with profile=False. Fit it again without that.")
+        return self._profile
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The model, rule, parameters, data and versions that made it."""
+        return self._origin.provenance
+
+    @property
+    def id_name(self) -> str | None:
+        return self._origin.id_name
+
+    @property
+    def score_name(self) -> str:
+        return self._origin.score_name
+
+    @property
+    def backend(self) -> str | None:
+        return self._origin.backend
+
+    def _recipe(self) -> Recipe:
+        for role, part in (("scorer", self.scorer), ("rule", self.rule)):
+            if isinstance(part, type):
+                raise InputError(f"The {role} must be an instance: {part.__name__}(), not {part.__name__}.")
+        if isinstance(self.scorer, PlainScorer):
+            self.scorer.fit()
+        if not hasattr(self.scorer, "fit"):
+            return resolve_model(name_of(self.scorer), self.scorer)
+        if self.select is None and self.clamp is None:
+            return taken_as_is(self.scorer)
+        return resolve_model(name_of(self.scorer), Model(self.scorer, grid={}, cv=False))
+
+    def _train(self, recipe: Recipe, sample: Sample, judgements: Judgements | None) -> Trained:
+        Choices(clamp=self.clamp)  # checks it
+        ways = preparations(recipe, sample.features, selector(self.select), self.clamp)
+        if judgements is not None:
+            if self.select is not None:
+                raise InputError(f"Feature selection needs ratings, not pairs. Leave {option('select')} out.")
+            return train_on_pairs(recipe, ways[-1], sample, judgements, self.seed, self.tune)
+        seed = int(np.random.SeedSequence([self.seed, len(sample)]).generate_state(1)[0] >> 1)
+        return train(recipe, ways, sample, self._splits(recipe, sample, seed), seed, self.tune)
+
+    def _splits(self, recipe: Recipe, sample: Sample, seed: int) -> list[Split]:
+        if self.cv is None:
+            return list(grouped_folds(len(sample), sample.groups, _FOLDS, np.random.default_rng(seed)))
+        if _is_frozen(recipe):
+            raise InputError(
+                "A frozen scorer is never refitted, so its out-of-fold scores would be in-sample ones. "
+                "Leave cv out, and fit the grader on rows that the scorer has not seen."
+            )
+        if not isinstance(self.cv, int | np.integer):
+            levels = sample.scale.nearest(sample.human)
+            return list(check_cv(self.cv).split(sample.features, levels, sample.groups))
+        if self.cv < 2:
+            raise InputError(f"cv must be 2 folds or more, not {self.cv}.")
+        return list(grouped_folds(len(sample), sample.groups, int(self.cv), np.random.default_rng(self.seed)))
+
+    def _learn_profile(
+        self, recipe: Recipe, trained: Trained, sample: Sample, judgements: Judgements | None
+    ) -> Profile:
+        out_of_fold = None
+        with suppress(Exception):  # a scorer that cannot be fitted to a part of the rows still scores
+            out_of_fold = self._graded(trained.in_sample if _is_frozen(recipe) else trained.out_of_fold())
+        table = self.read(sample.features)
+        names = self.features if self._takes_numbers else _numeric_names(table)
+        features = table if self._takes_numbers else _numeric_part(table, names)
+        if judgements is not None:
+            features = np.vstack([features, judgements.features])
+        return learn_profile(names, features, sample, self._graded(self.training_scores_), out_of_fold)
+
+    def _provenance(self, recipe: Recipe, sample: Sample) -> dict[str, Any]:
+        return {
+            "model": recipe.name,
+            "rule": name_of(self.rule),
+            "selection": NO_SELECTION if self.select is None else name_of(self.select),
+            "clamp": self.clamp,
+            "parameters": self.parameters_,
+            "seed": self.seed,
+            "rows": len(sample),
+            "weighted": sample.weights is not None,
+            "fitted_on": date.today().isoformat(),
+            "versions": versions(),
+        }
+
+    def _scores_of(self, given: Any) -> Scores:
+        scores = self._scorer.scores(given)
+        if not np.isfinite(scores.raw).all():
+            raise InputError("This grader's model takes no empty cells. Fill them in, or fit it as a Model.")
+        return scores
+
+    def _graded(self, scores: Scores) -> Graded:
+        return Graded(scores, levels_by(self.rule_, scores, self.scale_))
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        if not isinstance(self.scorer, PlainScorer | Recipe) or not self.provenance:
+            return super().__repr__(N_CHAR_MAX)
+        made = f"{self.provenance.get('model')}+{self.provenance.get('rule')}"
+        return f"<Grader {made}: {self.score_name} on {self.scale_}, from {len(self.features)} features>"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.scorer, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.scorer).input_tags
+        else:
+            tags.input_tags.allow_nan = True
+        return tags
+
+
+def _for_recipe(sample: Sample, recipe: Recipe) -> Sample:
+    sample = sample.that_count()
+    if recipe.inputs is Inputs.AS_GIVEN:
+        return sample
+    # Weights average 1, so that their unit does not change what a penalty means.
+    weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+    return replace(sample, features=named_frame(sample.features), weights=weights)
+
+
+def _is_frozen(recipe: Recipe) -> bool:
+    scorer = recipe.example()
+    return isinstance(scorer[-1] if isinstance(scorer, Pipeline) else scorer, FrozenEstimator)
+
+
+def _width(X: Any) -> int:
+    return np.shape(X)[1] if np.ndim(X) > 1 else 1
+
+
+def _numeric_names(X: Any) -> tuple[str, ...]:
+    """Of the columns of numbers. Sparse features, such as counts of words, are not described."""
+    if hasattr(X, "toarray") or np.ndim(X) != 2:
+        return ()
+    return tuple(numeric_columns(named_frame(X)))
+
+
+def _numeric_part(X: Any, names: tuple[str, ...]) -> Floats:
+    if not names:
+        return np.empty((np.shape(X)[0], 0))
+    return named_frame(X)[list(names)].to_numpy(float, na_value=np.nan)

@@ -1,0 +1,99 @@
+"""A fitted scorer and rule as numbers alone, which is all that a grader's file holds."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from scoremodels.data.scale import Scale
+from scoremodels.errors import InputError
+from scoremodels.fitted import FittedScorer, levels_by
+from scoremodels.grader.profile import Profile
+from scoremodels.rules.base import Scores, apply_cuts
+from scoremodels.rules.mode import Mode
+from scoremodels.store.forms import Floats, Form
+
+_TRIAL_ROWS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class PlainScorer:
+    forms: tuple[Form, ...]  # the last gives a raw score, or a probability for each of `levels`
+    levels: Floats | None
+    scale: Scale
+
+    def scores(self, features: Floats) -> Scores:
+        for form in self.forms:
+            features = form(features)
+        if self.levels is None:
+            return Scores(features)
+        return Scores.from_probabilities(features, self.levels, self.scale)
+
+    @property
+    def gives_distribution(self) -> bool:
+        return self.levels is not None
+
+    def fit(self, *arguments: Any) -> NoReturn:
+        raise InputError("A loaded grader is numbers alone, and cannot be fitted again. Make a new one.")
+
+
+@dataclass(frozen=True, eq=False)
+class PlainRule:
+    cut_points_: Floats | None  # None for the mode
+    scale_: Scale
+
+    def predict(self, scores: Scores) -> Floats:
+        if self.cut_points_ is None:
+            return self.scale_.values[np.asarray(scores.distribution).argmax(axis=1)]
+        return apply_cuts(scores.raw, self.cut_points_, self.scale_.values)
+
+
+def plain_scorer(scorer: FittedScorer, features: tuple[str, ...], profile: Profile, name: str) -> PlainScorer:
+    """Checked on rows inside and beyond the training data, where a model that only looks linear differs."""
+    from scoremodels.store.export import cannot_save, forms_of  # brings in most of scikit-learn
+
+    if features != profile.names:
+        raise cannot_save(f"{name}, which reads more than columns of numbers,")
+    levels = scorer.levels if scorer.gives_distribution else None
+    plain = PlainScorer(tuple(forms_of(scorer.pipeline)), levels, scorer.scale)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for trial in _trial_rows(profile.usual_range):
+            try:
+                expected = scorer.raw(trial)
+            except ValueError:
+                if not np.isnan(trial).any():
+                    raise cannot_save(f"{name}, which fails on rows of numbers,") from None
+                continue  # it takes no empty cells, and its plain form will refuse them too
+            try:
+                same = np.allclose(plain.scores(trial).raw, expected, rtol=1e-8, atol=1e-8)
+            except (ValueError, IndexError):
+                same = False
+            if not same:
+                raise cannot_save(f"{name}, whose scores its plain form does not reproduce,")
+    return plain
+
+
+def plain_rule(rule: Any, scale: Scale, name: str) -> PlainRule:
+    from scoremodels.store.export import cannot_save
+
+    if isinstance(rule, PlainRule | Mode):
+        return PlainRule(getattr(rule, "cut_points_", None), scale)
+    if getattr(rule, "needs_distribution", False) or not hasattr(rule, "cut_points_"):
+        raise cannot_save(f"The rule {name}, not being a set of cut_points_,")
+    plain = PlainRule(np.asarray(rule.cut_points_, float), scale)
+    low, high = scale.levels[0], scale.levels[-1]
+    trial = Scores(np.random.default_rng(0).uniform(2 * low - high, 2 * high - low, 10 * _TRIAL_ROWS))
+    if not np.array_equal(plain.predict(trial), levels_by(rule, trial, scale)):
+        raise cannot_save(f"The rule {name}, which does not follow its cut_points_,")
+    return plain
+
+
+def _trial_rows(usual_range: Floats) -> tuple[Floats, Floats]:
+    """Random rows at all distances from the centre, and the same with empty cells."""
+    random = np.random.default_rng(0)
+    low, high = np.nan_to_num(usual_range, neginf=-1, posinf=1)
+    offsets = random.uniform(-1, 1, (_TRIAL_ROWS, len(low))) * random.uniform(0, 1, (_TRIAL_ROWS, 1))
+    rows = (low + high) / 2 + offsets * (high - low) / 2
+    return rows, np.where(random.random(rows.shape) < 0.2, np.nan, rows)

@@ -1,0 +1,77 @@
+"""The rated responses that a grader learns from."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
+
+from scoremodels.data.dataset import Dataset
+from scoremodels.data.scale import Scale
+from scoremodels.scorers.weights import Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The part of a dataset that fitting needs. It travels cheaply to a worker."""
+
+    features: Any  # a frame, or whatever else a user's own scorer takes
+    human: NDArray[np.float64]
+    scale: Scale
+    groups: NDArray[Any] | None = None
+    weights: Weights = None
+    prompts: NDArray[np.intp] | None = None
+    second_rating: NDArray[np.float64] | None = None  # no part of `human`; NaN where there is none
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Sample":
+        groups, prompts = (
+            None if text is None else pd.factorize(text)[0] for text in (dataset.groups, dataset.prompts)
+        )
+        return cls(
+            dataset.frame,
+            dataset.human,
+            dataset.scale,
+            groups,
+            dataset.weights,
+            prompts,
+            _second_rating(dataset),
+        )
+
+    def __len__(self) -> int:
+        return len(self.human)
+
+    def take(self, rows: NDArray[np.intp]) -> "Sample":
+        # asarray, since a worker's arrays may be mapped from a file.
+        per_response = {
+            name: np.asarray(values)[rows]
+            for name in ("human", "groups", "weights", "prompts", "second_rating")
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(self, features=_safe_indexing(self.features, rows), **per_response)
+
+    def that_count(self) -> "Sample":
+        """Without the responses of weight zero."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def digest(self) -> str:
+        """Of a frame's rows. Result folders hold it, so that of a table of numbers must never change."""
+        names = tuple(self.features)
+        digest = hashlib.sha256(repr((names, self.scale, self.groups is None, self.prompts is None)).encode())
+        numbers, others = self.features.select_dtypes("number"), self.features.select_dtypes(exclude="number")
+        hashes = pd.util.hash_pandas_object(others.astype(str), index=False) if others.shape[1] else None
+        for array in (numbers, self.human, self.groups, self.prompts, self.weights, hashes):
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def _second_rating(dataset: Dataset) -> NDArray[np.float64] | None:
+    """Each response's first rating that is no part of the reference score."""
+    if dataset.raters is None:
+        return None
+    outside = dataset.raters.drop(columns=list(dataset.reference_raters))
+    return outside.bfill(axis=1).iloc[:, 0].to_numpy(float) if outside.shape[1] else None

@@ -1,0 +1,175 @@
+"""Tune a scorer, fit it, and score its training rows out of fold."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
+
+from scoremodels.data.folds import Split
+from scoremodels.errors import InputError, cause_of, listing
+from scoremodels.fitted import FittedScorer
+from scoremodels.grader.assembly import Assembly, Preparation, assemble, fit_steps
+from scoremodels.grader.sample import Sample
+from scoremodels.registry import Recipe
+from scoremodels.rules.base import Scores
+from scoremodels.scorers.weights import Weights
+
+# Past this many rows, one held-out fold tells the candidates apart.
+_ROWS_FOR_ONE_FOLD = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    scorer: FittedScorer
+    preparation: Preparation
+    parameters: dict[str, Any]
+    in_sample: Scores
+    out_of_fold: Callable[[], Scores]  # costs fits, but for those that tuning has made
+    overfits: bool
+
+
+def train(
+    recipe: Recipe, ways: Sequence[Preparation], sample: Sample, splits: list[Split], seed: int, tune: bool
+) -> Trained:
+    """By the first preparation that the model takes. It depends on the sample, settings and seed alone."""
+    failures: dict[int, Exception] = {}  # by the number of columns tried
+    for way in ways:
+        try:
+            trained = _train(
+                recipe, way, replace(sample, features=way.read(sample.features)), splits, seed, tune
+            )
+        except Exception as error:
+            failures[len(way.columns or ())] = error
+            continue
+        if len(way.columns or ()) < max(failures, default=0):
+            passed_over = listing(name for name in sample.features if name not in (way.columns or ()))
+            cause = cause_of(failures[max(failures)])
+            warnings.warn(f"Passed over {passed_over}, which the model cannot take ({cause})", stacklevel=2)
+        return trained
+    first, *others = failures.values()
+    if not others:
+        raise first
+    raise ValueError(
+        f"{cause_of(first)[:150]}; on the numeric columns alone, {cause_of(others[0])}"
+    ) from first
+
+
+def _train(
+    recipe: Recipe, way: Preparation, sample: Sample, splits: list[Split], seed: int, tune: bool
+) -> Trained:
+    assembly = assemble(recipe, way.steps, sample.features, sample.human, seed)
+    candidates = list(ParameterGrid(assembly.grid if tune else {}))
+    folds = _Folds(assembly, sample, candidates, splits)
+    best = folds.best_candidate() if len(candidates) > 1 else 0
+
+    last = FittedScorer.fit(folds.scorer(best), assembly.prepared, sample.human, sample.scale, sample.weights)
+    whole = last
+    if assembly.preparation:
+        is_ours = len(assembly.scorer) > 1 and isinstance(last.pipeline, Pipeline)
+        last_steps = last.pipeline.steps if is_ours else [("model", last.pipeline)]
+        whole = replace(last, pipeline=Pipeline([*assembly.preparation, *last_steps]))
+    parameters, in_sample = chosen(recipe, candidates[best]), last.scores(assembly.prepared)
+    return Trained(whole, way, parameters, in_sample, lambda: folds.out_of_fold(best), assembly.cv)
+
+
+def chosen(recipe: Recipe, candidate: dict[str, Any]) -> dict[str, Any]:
+    """The fixed and the tuned parameters, under the names that a user knows."""
+    tuned = {key.removeprefix("model__").removesuffix("__count"): value for key, value in candidate.items()}
+    return {key: plain(value) for key, value in {**recipe.parameters, **tuned}.items()}
+
+
+def plain(value: Any) -> Any:
+    """As strict JSON holds it, so that a resumed study and a saved grader read the same."""
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = (
+        value is None or isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
+    )
+    return value if is_plain else repr(value)
+
+
+class _Folds:
+    """Held-out scores of each candidate. A fold is prepared once, and no candidate is fitted to it twice."""
+
+    def __init__(
+        self, assembly: Assembly, sample: Sample, candidates: list[dict[str, Any]], splits: list[Split]
+    ) -> None:
+        self._assembly, self._sample, self._candidates, self._splits = assembly, sample, candidates, splits
+        self._scores: dict[tuple[int, int], Scores] = {}
+        self._failures: dict[int, Exception] = {}
+
+    def scorer(self, candidate: int) -> Any:
+        pipeline = clone(self._assembly.scorer).set_params(**self._candidates[candidate])
+        return pipeline if len(pipeline) > 1 else pipeline[-1]
+
+    def best_candidate(self) -> int:
+        """By Pearson r over the folds together, which also counts against scores shrunk to a fold's mean."""
+        sample, everyone = self._sample, range(len(self._candidates))
+        folds = range(1 if len(sample) > _ROWS_FOR_ONE_FOLD else len(self._splits))
+        self._run(everyone, folds)
+        for candidate, error in self._failures.items():
+            if len(self._failures) == len(everyone):
+                raise error
+            warnings.warn(
+                f"Left out of tuning: {self._candidates[candidate]} ({cause_of(error)})", stacklevel=2
+            )
+        held = np.concatenate([self._splits[fold][1] for fold in folds])
+        weights = None if sample.weights is None else sample.weights[held]
+
+        def agreement(candidate: int) -> float:
+            raw = np.concatenate([self._scores[candidate, fold].raw for fold in folds])
+            return round(_correlation(sample.human[held], raw, weights), 10)
+
+        return max((candidate for candidate in everyone if candidate not in self._failures), key=agreement)
+
+    def out_of_fold(self, candidate: int) -> Scores:
+        """In the order of the rows."""
+        rows = np.concatenate([held for _, held in self._splits])
+        order = np.argsort(rows)
+        if not np.array_equal(rows[order], np.arange(len(self._sample))):
+            raise InputError(
+                "cv must hold out each row exactly once. Use a number of folds, or a K-fold splitter."
+            )
+        folds = range(len(self._splits))
+        self._run([candidate], folds)
+        if candidate in self._failures:
+            raise self._failures[candidate]
+        parts = [self._scores[candidate, fold] for fold in folds]
+        distributions = [part.distribution for part in parts if part.distribution is not None]
+        raw = np.concatenate([part.raw for part in parts])[order]
+        return Scores(raw, np.concatenate(distributions)[order] if distributions else None)
+
+    def _run(self, candidates: Sequence[int], folds: range) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # only the final fit's warnings are about the grader
+            for fold in folds:
+                if waiting := [
+                    candidate for candidate in candidates if (candidate, fold) not in self._scores
+                ]:
+                    self._score(waiting, fold)
+
+    def _score(self, candidates: list[int], fold: int) -> None:
+        inside, outside = map(self._sample.take, self._splits[fold])
+        steps = [(name, clone(step)) for name, step in self._assembly.preparation]
+        prepared, held = fit_steps(steps, inside.features, inside.human), outside.features
+        for _, step in steps:
+            held = step.transform(held)
+        for candidate in candidates:
+            try:
+                scorer = self.scorer(candidate)
+                fitted = FittedScorer.fit(scorer, prepared, inside.human, inside.scale, inside.weights)
+                self._scores[candidate, fold] = fitted.scores(held)
+            except Exception as error:  # one bad corner of a grid need not cost the model its fit
+                self._failures[candidate] = error
+
+
+def _correlation(human: Any, raw: Any, weights: Weights) -> float:
+    """Pearson r, or -1 where either score is constant."""
+    if np.ptp(human) == 0 or np.ptp(raw) <= 1e-12 * np.abs(raw).max():
+        return -1.0
+    covariance = np.cov(human, raw, aweights=weights)
+    return covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
