@@ -136,7 +136,9 @@ def _rounds_of(splitter: Any, dataset: Dataset) -> list[list[Split]]:
     rounds: list[list[Split]] = []
     tested = np.ones(len(dataset), dtype=bool)
     try:
-        splits = list(islice(splitter.split(dataset.frame, levels, _as_given(dataset.groups)), MOST_TASKS + 1))
+        splits = list(
+            islice(splitter.split(dataset.frame, levels, _as_given(dataset.groups)), MOST_TASKS + 1)
+        )
     except ValueError as error:
         raise InputError(f"{type(splitter).__name__} cannot split these responses: {error}") from None
     for train, test in splits:

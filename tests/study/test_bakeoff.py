@@ -117,7 +117,7 @@ def test_labels_appear_in_the_predictions(simulated):
         ({"sizes": "100,9999"}, "9999"),
         ({"folds": 3}, "two ways"),
         ({"sizes": 50, "repeats": 10**7}, "limit"),
-        ({"jobs": 0}, "--jobs"),
+        ({"jobs": 0}, "jobs="),
         ({"models": {"mine": {"estimator": "logit", "grid": {"alpah": [1]}}}}, "Did you mean 'alpha'"),
         ({"models": "os:system"}, "no fit and predict"),
     ],

@@ -21,7 +21,8 @@ def test_flags_a_study_file_and_the_record_give_one_result(command):
     )
     assert "simulated" in printed
     assert "outside --where gender=female" in printed
-    assert "scoremodels fit --from a --out grader.json" in printed
+    best = pd.read_csv("a/tables/leaderboard.csv").query("recommended").iloc[0]
+    assert f"scoremodels fit --from a --model {best['model']} --rule {best['rule']}" in printed
     written = {path.name for path in Path("a").iterdir()}
     assert {
         "metrics.csv",
