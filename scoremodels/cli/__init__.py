@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, score
+from scoremodels.cli.console import allow_any_text
 from scoremodels.cli.options import as_flag
 from scoremodels.errors import InputError, options_spelt
 
@@ -54,11 +55,12 @@ def _common(
 
 
 def main() -> None:
+    allow_any_text()
     gc.set_threshold(100_000)  # the libraries' imports make a million objects, none of them garbage
     atexit.register(gc.freeze)  # spares a last collection of them all
     try:
         with options_spelt(as_flag):
-            app()
+            app(windows_expand_args=False)  # a quoted glob names columns, not files
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -1,11 +1,8 @@
 """Run every task of a plan, in parallel, skipping those already done."""
 
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
 from dataclasses import replace
-from typing import Any
 
-import cloudpickle
 from joblib import Parallel, delayed
 
 from scoremodels.fitting.cache import FitCache
@@ -41,18 +38,6 @@ def run_plan(
 
 
 def _run_jobs(jobs: list[Job], rows: Sample, execution: Execution) -> Iterator[Outcome]:
-    # Dask tries plain pickle first, which names a user's file that its workers lack.
-    send = cloudpickle.dumps if execution.scheduler else lambda job: job
     with worker_pool(min(worker_count(execution.jobs), len(jobs)), execution.scheduler, shared=[rows]):
-        calls = (delayed(_receive)(send(job), rows) for job in jobs)
-        try:
-            yield from Parallel(return_as="generator_unordered", batch_size=1)(calls)
-        except BrokenExecutor:
-            raise ChildProcessError(
-                "A worker process died, most often for lack of memory. Run the study again with fewer "
-                "--jobs; the finished fits are kept in its output folder."
-            ) from None
-
-
-def _receive(job: Any, rows: Sample) -> Outcome:
-    return run_task(cloudpickle.loads(job) if isinstance(job, bytes) else job, rows)
+        calls = (delayed(run_task)(job, rows) for job in jobs)
+        yield from Parallel(return_as="generator_unordered", batch_size=1)(calls)

@@ -75,7 +75,7 @@ def test_systems_in_any_container(machine, names):
         (pd.DataFrame(X), pd.Series(Y, [2, 1, 0]), "different indexes"),
         ({"a": pd.Series(Y), "b": pd.Series(Y, [2, 1, 0])}, Y, "different indexes"),
         ({"a": Y, "b": [1]}, Y, r"X\['b'\] has 1"),
-        ({"a": ["x", "y", "z"]}, Y, "position 0, column 'a': 'x'"),
+        ({"a": ["x", "1", "2"]}, Y, "position 0, column 'a': 'x'"),
         ([[1], [np.inf], [2]], Y, "position 1, column 'x0': 'inf'"),
         (X, [1, None, 2], "no score at position 1"),
         (X, X, "y must hold one value"),
