@@ -9,9 +9,9 @@ import soxr
 
 from scorefeatures.decoding import AudioSource, check_length, check_signal, open_recording
 from scorefeatures.errors import SpeechError
+from scorefeatures.interference import without_interference
+from scorefeatures.levels import HOP, RATE, frame_levels, is_speech, noise_level, speech_level
 
-RATE = 16_000
-HOP = 160
 MAX_MINUTES = 60
 
 _SPEECH_DB = -26.0  # every recording is brought to this level
@@ -93,36 +93,14 @@ def _mono(block: np.ndarray) -> np.ndarray:
     return values.mean(axis=1)
 
 
-def frame_levels(samples: np.ndarray) -> np.ndarray:
-    """Decibels below full scale of each 10 ms, smoothed over 30 ms."""
-    frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-    power = np.pad(frames.var(axis=1).astype(float), 1, mode="edge")
-    return 10 * np.log10((power[:-2] + power[1:-1] + power[2:]) / 3 + 1e-14)
-
-
-def speech_level(levels: np.ndarray) -> float:
-    """The mean level of the loud frames. Neither added silence nor one click moves it."""
-    top = np.sort(levels)[-min(10, len(levels))]
-    return float(levels[levels > top - 15].mean())
-
-
-def noise_level(levels: np.ndarray) -> float:
-    return float(np.quantile(levels, 0.05))
-
-
-def is_speech(levels: np.ndarray) -> np.ndarray:
-    """Which frames are near the speech level and clear of the noise."""
-    loud = speech_level(levels)
-    return levels > np.clip(noise_level(levels) + 8, loud - 25, loud - 6)
-
-
 def find_speech(samples: np.ndarray) -> Speech:
     """Cut a recording down to its speech and a margin, so that padding and level change no feature."""
     sounding = np.flatnonzero(samples)
     if len(sounding) < 10 * HOP:
         raise SpeechError("No speech: the recording is silent or under 0.1 s long. Record it again.")
     start = int(sounding[0])
-    levels = frame_levels(samples[start : sounding[-1] + 1])
+    samples = without_interference(samples[start : sounding[-1] + 1])
+    levels = frame_levels(samples)
     loud = speech_level(levels)
     # What an editor or a codec adds is far below any room's noise, and must not pass for it.
     live = np.flatnonzero(levels > loud - 60)
@@ -133,5 +111,5 @@ def find_speech(samples: np.ndarray) -> Speech:
     first = live[0] + max(spoken[0] - _MARGIN_FRAMES, 0)
     last = live[0] + min(spoken[-1] + 1 + _MARGIN_FRAMES, len(levels))
     gain = 10 ** ((_SPEECH_DB - loud) / 20)
-    kept = samples[start + first * HOP : start + last * HOP]
+    kept = samples[first * HOP : last * HOP]
     return Speech((kept - kept.mean()) * np.float32(gain), float(start + first * HOP) / RATE, gain)

@@ -1,0 +1,29 @@
+"""How loud the frames of a recording are, and which of them can be speech."""
+
+import numpy as np
+
+RATE = 16_000
+HOP = 160
+
+
+def frame_levels(samples: np.ndarray) -> np.ndarray:
+    """Decibels below full scale of each 10 ms, smoothed over 30 ms."""
+    frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+    power = np.pad(frames.var(axis=1).astype(float), 1, mode="edge")
+    return 10 * np.log10((power[:-2] + power[1:-1] + power[2:]) / 3 + 1e-14)
+
+
+def speech_level(levels: np.ndarray) -> float:
+    """The mean level of the loud frames. Neither added silence nor one click moves it."""
+    top = np.sort(levels)[-min(10, len(levels))]
+    return float(levels[levels > top - 15].mean())
+
+
+def noise_level(levels: np.ndarray) -> float:
+    return float(np.quantile(levels, 0.05))
+
+
+def is_speech(levels: np.ndarray) -> np.ndarray:
+    """Which frames are near the speech level and clear of the noise."""
+    loud = speech_level(levels)
+    return levels > np.clip(noise_level(levels) + 8, loud - 25, loud - 6)
