@@ -10,6 +10,7 @@ from scorefeatures.align import Alignment, align
 from scorefeatures.audio import RATE, Speech, find_speech, resample
 from scorefeatures.errors import SpeechError
 from scorefeatures.lexicon import Lexicon, Word, check_phones, look_up
+from scorefeatures.readings import as_said
 from scorefeatures.rows import OK, Rows
 from scorefeatures.scores.columns import all_features
 from scorefeatures.scores.native import NativeStatistics
@@ -30,17 +31,24 @@ class Backend:
     wide: bool = False  # so many columns that they belong in Parquet
 
     def measure(
-        self, samples: np.ndarray, text: str | None = None, rate: int = RATE, lexicon: Lexicon | None = None
+        self,
+        samples: np.ndarray,
+        text: str | None = None,
+        rate: int = RATE,
+        lexicon: Lexicon | None = None,
+        phones: str | None = None,
     ) -> Rows:
         """All features of one recording. Without a text, it is recognised first.
 
-        An entry of `lexicon` replaces the dictionary's. Raises SpeechError where nothing can be scored.
+        An entry of `lexicon` replaces the dictionary's, and `phones`, as in `W IY1 | K AO0 L`, fixes each
+        word's pronunciation. Raises SpeechError where nothing can be scored.
         """
         samples = resample(samples, rate)
         speech = find_speech(samples)
         given = bool(text and text.strip())
-        words = self.words(text if text and given else self._recognised(speech), lexicon)
+        words = self.words(text if text and given else self._recognised(speech), lexicon, phones)
         frames = self.model.frames(speech.samples)
+        words = as_said(self.model, frames, words)
         alignment = align(self.model, frames, words)
         features = all_features(speech.samples, frames, alignment, self.native)
         features |= Rows(audio_quality(samples, speech))
@@ -52,13 +60,13 @@ class Backend:
             "transcript": " ".join(word.text for word in words),
             "text_source": "given" if given else "recognised",
             "text_match": "yes" if _matches(features.utterance) else "no",
-            "unknown_words": " ".join(dict.fromkeys(word.text for word in words if not word.pronunciations)),
+            "unknown_words": " ".join(dict.fromkeys(word.text for word in words if word.unknown)),
         }
         return Rows(utterance, *_labels(alignment, speech.offset)) | features
 
-    def words(self, text: str, lexicon: Lexicon | None = None) -> list[Word]:
+    def words(self, text: str, lexicon: Lexicon | None = None, phones: str | None = None) -> list[Word]:
         """The words of a text, with their pronunciations."""
-        words = look_up(text, self.lexicon, lexicon)
+        words = look_up(text, self.lexicon, lexicon, phones)
         check_phones(words, self.model.phones)
         return words
 
@@ -93,6 +101,7 @@ def _labels(alignment: Alignment, offset: float) -> tuple[dict[str, np.ndarray],
     words = {
         "word": np.array([word.text for word in alignment.words]),
         "status": np.where(known, np.where(spoken, OK, OMITTED_WORD), UNKNOWN_WORD),
+        "pronunciation_guessed": np.array([word.guessed for word in alignment.words]),
         "start": start,
         "end": end,
     }

@@ -3,19 +3,23 @@
 import gzip
 import re
 import unicodedata
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import pocketsphinx
-
 from scorefeatures.errors import SpeechError
-from scorefeatures.text import fold, split_words
+from scorefeatures.guessing import Guesser
+from scorefeatures.pocketsphinx_files import dictionary_text
+from scorefeatures.text import fold, phrases
 
 SILENCE = "SIL"
 MAX_WORDS = 20_000
 MAX_PRONUNCIATIONS = 12
+MAX_WORD_PHONES = 200
+_MAX_CHARACTERS = 50 * MAX_WORDS
+_MAX_GUESSED = 500  # different words in one text; with more, it is not English
 STRESS_FILE = Path(__file__).parent / "data" / "stress.txt.gz"
 _VOWEL_LETTERS = frozenset("AEIOUaeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏ@")  # noqa: RUF001
 
@@ -25,10 +29,17 @@ Lexicon = Mapping[str, tuple[Pronunciation, ...]]
 
 @dataclass(frozen=True)
 class Word:
-    """A word of a prompt. One that is in no dictionary has no pronunciations."""
+    """A word of a prompt. One that is in no dictionary has guessed pronunciations, or none."""
 
     text: str
     pronunciations: tuple[Pronunciation, ...]
+    guessed: bool = False
+    # On the first word of what can be said in several ways: each of them, starting with the one in the text.
+    readings: tuple[tuple["Word", ...], ...] = ()
+
+    @property
+    def unknown(self) -> bool:
+        return self.guessed or not self.pronunciations
 
 
 @cache
@@ -42,7 +53,19 @@ def without_stress(phone: str) -> str:
 
 
 def read_lexicon(path: Path | str) -> dict[str, tuple[Pronunciation, ...]]:
-    """Read lines of a word and its phones. A word may have several lines, or be written WORD(2)."""
+    """Read pronunciations that add to the dictionary's, or replace a word's.
+
+    Parameters
+    ----------
+    path : path
+        A UTF-8 file whose lines hold a word and its phones. A word may have several lines, or be
+        written WORD(2). It may hold punctuation and digits, as in R2-D2.
+
+    Examples
+    --------
+    >>> read_lexicon("words.txt")  # doctest: +SKIP
+    {'BAYRE': (('B', 'EH1', 'R'),)}
+    """
     try:
         lines = Path(path).read_text("utf-8-sig").splitlines()
     except FileNotFoundError:
@@ -52,7 +75,7 @@ def read_lexicon(path: Path | str) -> dict[str, tuple[Pronunciation, ...]]:
     lexicon: dict[str, tuple[Pronunciation, ...]] = {}
     for number, line in enumerate(lines, 1):
         # A spreadsheet puts a comma or a semicolon after the word.
-        fields = re.sub(r"(?<=[\w)])[,;]", " ", line.partition(" #")[0]).split()
+        fields = re.sub(r"(?<=[^\s;])[,;](?!\d)", " ", line.partition(" #")[0]).split()
         if not fields or fields[0].startswith((";;;", "#")):
             continue
         if len(fields) == 1:
@@ -68,15 +91,13 @@ class _English(Lexicon):
     """The dictionary in the pocketsphinx wheel, with the stress marks that it leaves out."""
 
     def __init__(self) -> None:
-        lines = Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")).read_text("utf-8").upper()
-        self._phones = dict(line.split(" ", 1) for line in lines.splitlines())
+        self._phones = dict(line.split(" ", 1) for line in dictionary_text().upper().splitlines())
         self._stress = dict(
             line.split() for line in gzip.decompress(STRESS_FILE.read_bytes()).decode().splitlines()
         )
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
-        # The dictionary writes CAFÉ as CAFE.
-        word = "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+        word = _unaccented(word)
         entries = [word]
         while (variant := f"{word}({len(entries) + 1})") in self._phones:
             entries.append(variant)
@@ -99,20 +120,80 @@ def english_lexicon() -> Lexicon:
     return _English()
 
 
-def look_up(text: str, dictionary: Lexicon, overrides: Lexicon | None = None) -> list[Word]:
-    """The words of a text, with their pronunciations."""
-    spoken = split_words(text, english=dictionary is english_lexicon())
-    if not spoken:
+@cache
+def _guesser() -> Guesser:
+    return Guesser(english_lexicon())
+
+
+def _unaccented(word: str) -> str:
+    """The dictionary writes CAFÉ as CAFE."""
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
+def look_up(
+    text: str,
+    dictionary: Lexicon,
+    overrides: Lexicon | None = None,
+    phones: str | None = None,
+    guess: bool = True,
+) -> list[Word]:
+    """The words of a text, with their pronunciations. `phones` fixes those, as in `W IY1 | K AO0 L`."""
+    english, overrides = isinstance(dictionary, _English), overrides or {}
+    too_long = SpeechError(f"The text has more than {MAX_WORDS:,} words. Split the recording and its text.")
+    if len(text) > _MAX_CHARACTERS:
+        raise too_long
+    entries = overrides if english else ChainMap(overrides, dictionary)  # type: ignore[arg-type]
+    guessed: set[str] = set()
+
+    def entry(spelling: str) -> Word:
+        if known := overrides.get(spelling) or dictionary.get(spelling):
+            return Word(spelling, known)
+        if not (english and guess) or (len(guessed) == _MAX_GUESSED and spelling not in guessed):
+            return Word(spelling, ())
+        guessed.add(spelling)
+        guesses = _guesser().guess(_unaccented(spelling))
+        return Word(spelling, guesses, guessed=bool(guesses))
+
+    words: list[Word] = []
+    for ways in phrases(text, english, entries):
+        if len(words) + len(ways[0]) > MAX_WORDS:
+            raise too_long
+        readings = tuple(tuple(map(entry, way)) for way in ways)
+        first, *rest = readings[0]
+        words += [replace(first, readings=readings) if len(readings) > 1 else first, *rest]
+    if not words:
         raise SpeechError("The text has no words. Give the prompt, or leave it empty to have it recognised.")
-    if len(spoken) > MAX_WORDS:
-        raise SpeechError(f"The text has more than {MAX_WORDS:,} words. Split the recording and its text.")
-    return [Word(word, (overrides or {}).get(word) or dictionary.get(word, ())) for word in spoken]
+    return _fixed(words, phones.upper() if english else phones) if phones and phones.strip() else words
+
+
+def _fixed(words: Sequence[Word], phones: str) -> list[Word]:
+    """A word whose place between the bars is empty keeps the dictionary's pronunciations."""
+    given = [tuple(part.split()) for part in phones.split("|")]
+    if len(given) != len(words):
+        raise SpeechError(
+            f"The text and its phones differ in their number of words: {len(words):,} and {len(given):,}. "
+            "Put a bar between the words, as in W IY1 | K AO0 L, and spell out the text's numbers."
+        )
+    return [
+        Word(word.text, (way,)) if way else replace(word, readings=())
+        for word, way in zip(words, given, strict=True)
+    ]
+
+
+def with_other_readings(words: Iterable[Word]) -> Iterator[Word]:
+    """Every word that a reader of these may say."""
+    for word in words:
+        yield word
+        for reading in word.readings[1:]:
+            yield from reading
 
 
 def check_phones(words: Iterable[Word], phones: Sequence[str]) -> None:
     """Refuse words that a model with these phones cannot align."""
     speech = set(phones) - {SILENCE}
-    for word in words:
+    for word in with_other_readings(words):
+        if any(len(way) > MAX_WORD_PHONES for way in word.pronunciations):
+            raise SpeechError(f"{word.text} is given over {MAX_WORD_PHONES} phones. Correct them.")
         if len(word.pronunciations) > MAX_PRONUNCIATIONS:
             raise SpeechError(
                 f"The lexicon gives {word.text} over {MAX_PRONUNCIATIONS} pronunciations. Drop some."
@@ -120,6 +201,6 @@ def check_phones(words: Iterable[Word], phones: Sequence[str]) -> None:
         for phone in (phone for way in word.pronunciations for phone in way):
             if without_stress(phone) not in speech:
                 raise SpeechError(
-                    f"The lexicon spells {word.text} with '{phone}', which the acoustic model lacks. "
+                    f"A pronunciation spells {word.text} with '{phone}', which the acoustic model lacks. "
                     f"Use: {' '.join(sorted(speech))}."
                 )

@@ -76,7 +76,7 @@ def test_a_class_is_scored_like_the_experts_and_like_each_recording_alone(learne
 
 def test_the_terminal_and_json_give_the_same_scores(good, command, tmp_path):
     soundfile.write(path := tmp_path / "GOOD.WAV", good[0], 16000, format="WAV")
-    arguments = "score", path, "--text", f"{good[1].lower()}, zzyzzq!", "--backend", "sphinx"
+    arguments = "score", path, "--text", f"{good[1].lower()}, 机器!", "--backend", "sphinx"
     document, said = json.loads(command(*arguments, "--json")[1]), command(*arguments)[1]
     assert document["version"] == 1
     for aspect in ASPECTS:
@@ -210,10 +210,10 @@ def test_the_shipped_graders_are_small_and_hold_only_arrays(sphinx):
 
 
 def test_mostly_unknown_words_earn_no_sentence_score(good):
-    result = score(good[0], "Shanthi Oyelaran is Xiaoqiang")
+    result = score(good[0], "山蒂 奥耶 is 小强")
     assert result.scores == {}
     assert [word.status == "ok" for word in result.words] == [False, False, True, False]
-    assert set(score(good[0], f"{good[1]} Xiaoqiang").scores) == set(ASPECTS)
+    assert set(score(good[0], f"{good[1]} 小强").scores) == set(ASPECTS)
 
 
 def test_an_empty_cell_is_no_text_and_turned_samples_are_named(good):

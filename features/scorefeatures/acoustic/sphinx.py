@@ -5,10 +5,12 @@ their two differences) and differ in their weights, so the likelihoods are two m
 """
 
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import Any
 
 import numpy as np
-import pocketsphinx
 
 from scorefeatures.acoustic import Position, sphinx_files
 from scorefeatures.acoustic.cepstra import FRAME_SECONDS, cepstral_frames
@@ -16,6 +18,7 @@ from scorefeatures.acoustic.gaussians import bounded_exp, coefficients, powers
 from scorefeatures.audio import RATE, frame_levels
 from scorefeatures.compiled import compiled
 from scorefeatures.lexicon import SILENCE
+from scorefeatures.pocketsphinx_files import dictionary_text, package
 
 # A stream's log density, raised by this, survives exp() in single precision.
 _LIFT = 55.0
@@ -100,8 +103,11 @@ def _backed_off(triphones: np.ndarray, monophones: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _decoder() -> pocketsphinx.Decoder:
-    return pocketsphinx.Decoder(loglevel="FATAL")
+def _decoder() -> Any:
+    with TemporaryDirectory() as folder:
+        dictionary = Path(folder) / "words"
+        dictionary.write_text(dictionary_text(), "utf-8")
+        return package().Decoder(loglevel="FATAL", dict=str(dictionary))
 
 
 def _decode(pcm: bytes) -> str:

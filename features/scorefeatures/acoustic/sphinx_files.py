@@ -1,15 +1,14 @@
 """Read the binary files of the native English model in the pocketsphinx wheel."""
 
-from pathlib import Path
-
 import numpy as np
-import pocketsphinx
+
+from scorefeatures.pocketsphinx_files import model_file
 
 _PHONE = np.dtype([("sequence", "<i4"), ("transitions", "<i4"), ("context", "u1", 4)])
 
 
 def _read(name: str) -> bytes:
-    return Path(pocketsphinx.get_model_path(f"en-us/en-us/{name}")).read_bytes()
+    return model_file(f"en-us/{name}").read_bytes()
 
 
 def _array(name: str, counts: int) -> np.ndarray:

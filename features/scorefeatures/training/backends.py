@@ -1,6 +1,7 @@
 """Make a back end's file from a native corpus."""
 
 from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from scorefeatures.audio import check_audio, find_speech, read_audio
 from scorefeatures.backend_files import backend_json
 from scorefeatures.errors import SpeechError
 from scorefeatures.lexicon import SILENCE, Lexicon, check_phones, english_lexicon, look_up, without_stress
-from scorefeatures.training.hmm import PASSES, train_hmms
 from scorefeatures.training.native import measure_native
 
 KINDS = ("biphone", "monophone", "sphinx")
@@ -26,7 +26,7 @@ class NativeCorpus:
     def __init__(self, paths: Sequence[Path], texts: Sequence[str], lexicon: Lexicon | None = None) -> None:
         self.paths = paths
         self.lexicon = english_lexicon() if lexicon is None else lexicon
-        self.prompts = [look_up(text, self.lexicon) for text in texts]
+        self.prompts = [look_up(text, self.lexicon, guess=False) for text in texts]
         self.unknown_words = sorted({w.text for words in self.prompts for w in words if not w.pronunciations})
         for path in paths:
             if check_audio(path) > MAX_UTTERANCE_SECONDS:
@@ -46,6 +46,13 @@ class NativeCorpus:
             model = SphinxModel()
             check_phones(words, model.phones)
         else:
+            if not find_spec("hmmlearn"):
+                raise SpeechError(
+                    "Training HMMs needs hmmlearn, which comes ready-built for Python 3.11 to 3.13: install "
+                    "scoremodels there. Or, with a C++ compiler, run: pip install hmmlearn==0.3.3"
+                )
+            from scorefeatures.training.hmm import PASSES, train_hmms
+
             check_phones(words, phones := self._phones())
             frames = [cepstral_frames(samples) for samples in self._speech(advance, 0.1)]
             model = train_hmms(
