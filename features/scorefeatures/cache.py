@@ -17,7 +17,7 @@ from scorefeatures.rows import Rows, Tables
 
 _FLOATS = ("float64", "float32")
 _COMMIT_SECONDS = 1.0
-CACHE_VERSION = 1  # part of every key: rows in another format are measured again
+CACHE_VERSION = 2  # part of every key: rows in another format are measured again
 
 
 def pack(rows: Rows) -> bytes:

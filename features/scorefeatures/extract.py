@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import joblib
+import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
@@ -17,11 +18,11 @@ from scorefeatures.backend import Backend
 from scorefeatures.backend_files import BUILT_IN, load_backend
 from scorefeatures.cache import CACHE_VERSION, Cache, open_cache, pack, unpack
 from scorefeatures.errors import SpeechError
-from scorefeatures.lexicon import Lexicon
+from scorefeatures.lexicon import Lexicon, Word, with_other_readings
 from scorefeatures.manifest import match_files
-from scorefeatures.rows import Tables
+from scorefeatures.ratings import PhoneRatings, WordRatings
+from scorefeatures.rows import Rows, Tables
 from scorefeatures.tables import join_tables
-from scorefeatures.text import split_words
 
 _CHUNK_BYTES = 24 << 20
 _CHUNK_ROWS = 500
@@ -32,6 +33,20 @@ class _Task(NamedTuple):
     path: Path
     text: str
     lexicon: Lexicon  # the user's entries that this recording may need
+    phones: str
+
+
+class Measure(Protocol):
+    """What a worker does with a recording, in place of `Backend.measure`. It must be picklable."""
+
+    @property
+    def name(self) -> str:
+        """Changes whenever the rows would."""
+        ...
+
+    def __call__(
+        self, backend: Backend, samples: np.ndarray, text: str, *, lexicon: Lexicon, phones: str | None
+    ) -> Rows: ...
 
 
 class Batch:
@@ -47,43 +62,60 @@ class Batch:
         search: bool = False,
         lexicon: Lexicon | None = None,
         word_ratings: pd.DataFrame | None = None,
+        phones: str | None = None,
+        phone_ratings: pd.DataFrame | None = None,
     ) -> None:
         self.recordings = _checked(recordings)
+        if phones and phones not in self.recordings.columns.drop(["id", "audio", "text"]):
+            raise SpeechError(f"The recordings have no column of phones named '{phones}'.")
+        fixed = _as_text(self.recordings.pop(phones)) if phones else [""] * len(self.recordings)
         self.backend = load_backend(backend, models)
         # Workers may have another working folder.
         self._source = (backend if backend in BUILT_IN else Path(backend).absolute(), tuple(models))
         self.failures: dict[str, str] = {}  # id to cause
         self.unknown_words: Counter[str] = Counter()
         self.reused = 0
-        self._words: dict[str, list[str]] = {}
         self._tasks: list[_Task] = []
         lexicon = lexicon or {}
         matches = match_files(self.recordings["audio"].tolist(), Path(folder), search)
         self.unused_files = matches.unused
+        prompts: dict[str, list[Word]] = {}
         for row, (name, text) in enumerate(zip(self.recordings["id"], self.recordings["text"], strict=True)):
             try:
-                words = self.backend.words(text, lexicon) if text else []
-                self._words[name] = [word.text for word in words]
-                self.unknown_words.update(word.text for word in words if not word.pronunciations)
+                if fixed[row] and not text:
+                    raise SpeechError("The row has phones but no text. Give its text.")
+                words = prompts[name] = self.backend.words(text, lexicon, fixed[row]) if text else []
+                self.unknown_words.update(word.text for word in words if word.unknown)
                 if (path := matches.paths[row]) is None:
                     raise SpeechError(matches.faults[row])
                 check_audio(path)
-                needed = {word: lexicon[word] for word in self._words[name] if word in lexicon}
-                self._tasks.append(_Task(name, path.absolute(), text, needed if text else lexicon))
+                needed = {w.text: lexicon[w.text] for w in with_other_readings(words) if w.text in lexicon}
+                self._tasks.append(
+                    _Task(name, path.absolute(), text, needed if text else lexicon, fixed[row])
+                )
             except SpeechError as error:
                 self.failures[name] = str(error)
-        self._word_ratings = None if word_ratings is None else self._checked_ratings(word_ratings)
+        self._words = {name: [word.text for word in words] for name, words in prompts.items()}
+        self.word_ratings = None if word_ratings is None else WordRatings(word_ratings, prompts)
+        self.phone_ratings = None if phone_ratings is None else PhoneRatings(phone_ratings)
 
-    def run(self, store: Cache, progress: Callable[[int, int], object] = lambda done, total: None) -> None:
+    def run(
+        self,
+        store: Cache,
+        progress: Callable[[int, int], object] = lambda done, total: None,
+        measure: Measure | None = None,
+    ) -> None:
         """Measure what `store` lacks, with the workers of `joblib.parallel_config`."""
-        keys = {task.id: self._key(task) for task in self._tasks}
+        keys = {task.id: self._key(task, measure) for task in self._tasks}
         waiting = [task for task in self._tasks if not store.has(task.id, keys[task.id])]
         self.reused = len(self._tasks) - len(waiting)
         done = len(self.recordings) - len(waiting)
         progress(done, len(self.recordings))
         _loaded[self.backend.name] = self.backend
         try:
-            calls = (joblib.delayed(_measure)(self._source, self.backend.name, task) for task in waiting)
+            calls = (
+                joblib.delayed(_measure)(self._source, self.backend.name, task, measure) for task in waiting
+            )
             for name, result in joblib.Parallel(return_as="generator_unordered", batch_size=4)(calls):
                 if isinstance(result, bytes):
                     store.put(name, keys[name], result)
@@ -109,36 +141,26 @@ class Batch:
                 size += len(packed[-1])
             if size > _CHUNK_BYTES or stop - start == _CHUNK_ROWS or stop == len(names):
                 measured = unpack(packed) if packed else Tables(*(table[:0] for table in unpack([example])))
-                recordings = self.recordings[start:stop]
-                yield join_tables(
-                    recordings, measured, self.failures, self._words, self._word_ratings, self.backend.name
-                )
+                yield self._joined(self.recordings[start:stop], measured)
                 start, size, packed = stop, 0, []
 
-    def _key(self, task: _Task) -> str:
+    def _joined(self, recordings: pd.DataFrame, measured: Tables) -> Tables:
+        succeeded = [name for name in recordings["id"] if name not in self.failures]
+        rated = self.word_ratings.of(succeeded, measured.words) if self.word_ratings else None
+        tables = join_tables(recordings, measured, self.failures, self._words, rated, self.backend.name)
+        if self.phone_ratings:
+            return tables._replace(phones=self.phone_ratings.joined(tables.phones, recordings))
+        return tables
+
+    def _key(self, task: _Task, measure: Measure | None) -> str:
         try:
             with task.path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError:
             content = ""  # the worker will name the cause
-        made_from = [CACHE_VERSION, self.backend.name, content, task.text, dict(task.lexicon)]
+        made_by = [CACHE_VERSION, self.backend.name, measure.name if measure else ""]
+        made_from = [*made_by, content, task.text, dict(task.lexicon), task.phones]
         return hashlib.sha256(json.dumps(made_from).encode()).hexdigest()
-
-    def _checked_ratings(self, ratings: pd.DataFrame) -> pd.DataFrame:
-        if "id" not in ratings or ratings["id"].duplicated().any():
-            raise SpeechError(
-                "Word ratings need an 'id' column, like 0001.0, with each word once. Correct them."
-            )
-        for word_id, rated in zip(ratings["id"], ratings["word"], strict=True) if "word" in ratings else []:
-            name, _, position = str(word_id).rpartition(".")
-            if words := self._words.get(name):
-                found = words[int(position) :][:1] if position.isdecimal() else []
-                if found != split_words(str(rated)):
-                    raise SpeechError(
-                        f"The word ratings give '{rated}' for {word_id}, but the text has "
-                        f"{found[0] if found else 'no word'} there. Number the words of the text from 0."
-                    )
-        return ratings.drop(columns="word", errors="ignore").set_index("id")
 
 
 def extract(
@@ -150,11 +172,36 @@ def extract(
     search: bool = False,
     lexicon: Lexicon | None = None,
     word_ratings: pd.DataFrame | None = None,
+    phones: str | None = None,
+    phone_ratings: pd.DataFrame | None = None,
 ) -> Tables:
     """Features of every recording, as tables of utterances, words and phones.
 
-    `recordings` has `id`, `audio` (relative to `folder`, or with `search` anywhere under it) and perhaps
-    `text`. Its other columns are carried through, as are those of `word_ratings`, whose `id` names words.
+    A recording that fails keeps its rows, with the cause in `status`.
+
+    Parameters
+    ----------
+    recordings : DataFrame
+        The columns `id`, `audio` and perhaps `text`. All others are carried through.
+    backend : str or path, default "sphinx"
+        `sphinx`, `neural`, or a trained back end's file.
+    models : list of str, optional
+        Pretrained models for the neural back end.
+    folder : path, default "."
+        What the paths in `audio` are relative to.
+    search : bool, default False
+        Look for each file anywhere under `folder`, by its stem.
+    lexicon : mapping, optional
+        Pronunciations from `read_lexicon`.
+    word_ratings, phone_ratings : DataFrame, optional
+        Columns to join to the words or phones, by an `id` such as `0001.0` or `0001.0.2`.
+    phones : str, optional
+        The column that fixes each word's pronunciation, as in `W IY1 | K AO0 L`.
+
+    Examples
+    --------
+    >>> recordings = pd.DataFrame({"id": ["ben"], "audio": ["ben.m4a"], "text": ["Good morning"]})
+    >>> utterances, words, phones = extract(recordings)  # doctest: +SKIP
     """
     batch = Batch(
         recordings,
@@ -164,6 +211,8 @@ def extract(
         search=search,
         lexicon=lexicon,
         word_ratings=word_ratings,
+        phones=phones,
+        phone_ratings=phone_ratings,
     )
     with open_cache() as store:
         batch.run(store)
@@ -177,7 +226,7 @@ def _checked(recordings: pd.DataFrame) -> pd.DataFrame:
         raise SpeechError("The recordings need the columns 'id' and 'audio', and at least one row.")
     table = recordings.reset_index(drop=True).assign(text=lambda rows: rows.get("text", ""))
     for name in ("id", "audio", "text"):
-        table[name] = ["" if pd.isna(cell) else str(cell).strip() for cell in table[name]]
+        table[name] = _as_text(table[name])
     if (faulty := table["id"].duplicated() | (table["id"] == "")).any():
         raise SpeechError(
             f"The id '{table['id'][faulty].iloc[0]}' is empty or repeated. Give each row its own."
@@ -185,12 +234,18 @@ def _checked(recordings: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def _as_text(cells: pd.Series) -> list[str]:
+    return ["" if pd.isna(cell) else str(cell).strip() for cell in cells]
+
+
 # The back end in use, so that a process loads it once and not for each recording.
 _loaded: dict[str, Backend] = {}
 _threads = cache(ThreadpoolController)
 
 
-def _measure(source: tuple[str | Path, Sequence[str]], name: str, task: _Task) -> tuple[str, bytes | str]:
+def _measure(
+    source: tuple[str | Path, Sequence[str]], name: str, task: _Task, measure: Measure | None
+) -> tuple[str, bytes | str]:
     """The recording's packed rows, or the cause of its failure."""
     if (backend := _loaded.get(name)) is None:
         _loaded.clear()
@@ -201,7 +256,9 @@ def _measure(source: tuple[str | Path, Sequence[str]], name: str, task: _Task) -
     try:
         # Threads would change the order of sums, and so the last digits.
         with _threads().limit(limits=1, user_api="blas"):
-            return task.id, pack(backend.measure(read_audio(task.path), task.text, lexicon=task.lexicon))
+            work = partial(measure, backend) if measure else backend.measure
+            rows = work(read_audio(task.path), task.text, lexicon=task.lexicon, phones=task.phones or None)
+            return task.id, pack(rows)
     except SpeechError as error:
         return task.id, str(error)
     except Exception as error:  # one recording must not cost the others

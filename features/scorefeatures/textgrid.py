@@ -1,10 +1,33 @@
 """Alignments as Praat TextGrids."""
 
+import hashlib
+import re
+import unicodedata
 from collections.abc import Iterator
+from urllib.parse import quote
 
 import pandas as pd
 
 from scorefeatures.rows import OK, Tables
+
+_LONGEST_STEM = 200  # bytes
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
+
+
+class FileNames:
+    """A file name for each id, which stays apart from the others where a disk ignores case."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def new(self, name: str) -> str:
+        # An id may hold a slash, or anything else that a file name cannot.
+        stem = "".join(c if c.isalnum() else quote(c, safe=" ") for c in name)
+        folded = unicodedata.normalize("NFD", stem.upper().casefold())
+        if folded in self._taken or len(stem.encode()) > _LONGEST_STEM or _WINDOWS_DEVICE.match(folded):
+            stem = f"{stem[:40].replace('.', '_')}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        self._taken.add(folded)
+        return f"{stem}.TextGrid"
 
 
 def textgrids(tables: Tables) -> Iterator[tuple[str, str]]:

@@ -26,6 +26,10 @@ AudioColumn = Annotated[
 TextColumn = Annotated[
     str | None, typer.Option("--text", metavar="COL", help="The column of prompts, if not 'text'.")
 ]
+PhonesColumn = Annotated[
+    str | None,
+    typer.Option("--phones", metavar="COL", help="The column of pronunciations, as in W IY1 | K AO0 L."),
+]
 AudioDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where to look for the recordings, by stem.")
 ]
@@ -47,6 +51,10 @@ def extract(
     word_ratings: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Columns to join to the words, by id.")
     ] = None,
+    phones: PhonesColumn = None,
+    phone_ratings: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Columns to join to the phones, by id.")
+    ] = None,
     textgrids: Annotated[bool, typer.Option("--textgrids", help="Also write Praat TextGrids.")] = False,
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
@@ -54,11 +62,23 @@ def extract(
     scheduler: given.Scheduler = None,
 ) -> None:
     """Measure pronunciation, fluency and prosody in recordings. Run it again to resume."""
-    from scoremodels.speech.extraction import check_inputs_kept, measured, write_features
-    from scoremodels.speech.manifest import Manifest, failure_notes
+    from scoremodels.speech.extraction import check_output, measured, write_features
+    from scoremodels.speech.manifest import Manifest, failure_notes, rating_notes
 
-    source = Manifest(manifest, id_column, audio, text, audio_dir, lexicon, word_ratings, encoding, sheet)
-    check_inputs_kept(source, out)
+    source = Manifest(
+        manifest,
+        id_column,
+        audio,
+        text,
+        audio_dir,
+        lexicon,
+        word_ratings,
+        encoding,
+        sheet,
+        phones,
+        phone_ratings,
+    )
+    check_output(source, out, wide=backend == "neural")
     batch, notes = source.batch(backend, models or ())
     say(*notes)
     known, total = set(batch.failures), len(batch.recordings)
@@ -67,6 +87,9 @@ def extract(
     say(*failure_notes({name: cause for name, cause in batch.failures.items() if name not in known}))
     if mismatched := counts.pop("mismatched"):
         say(f"Recordings that may not be of their text (text_match is 'no'): {mismatched:,}.")
+    if noisy := counts.pop("noisy"):
+        say(f"Recordings with loud background noise (see audio_warning): {noisy:,}.")
+    say(*rating_notes(batch))
     failed, reused = len(batch.failures), f" ({batch.reused:,} from an earlier run)" if batch.reused else ""
     typer.echo(f"Measured {total - failed:,} of {total:,} recordings{reused}; {failed:,} failed.")
     for name, rows in counts.items():
@@ -78,11 +101,13 @@ def corpus(
     folder: Annotated[Path, typer.Argument(help="Where it is unpacked.")],
     out: given.OutFolder,
 ) -> None:
-    """Write the manifest and word ratings of a public corpus."""
+    """Write the manifest and the ratings of a public corpus."""
     from scoremodels.speech.extraction import write_corpus
 
-    recordings, words = write_corpus(name, folder, out)
+    recordings, words, phones = write_corpus(name, folder, out)
     typer.echo(f"Wrote {out / 'manifest.csv'}: {recordings:,} recordings, {words:,} rated words.")
+    if phones:
+        typer.echo(f"To extract all {phones:,} rated phones, add: --phones phones")
 
 
 def train_backend(
@@ -102,9 +127,11 @@ def train_backend(
     sheet: given.Sheet = None,
 ) -> None:
     """Train an acoustic model and its statistics on native speech."""
+    from scoremodels.files import check_file
     from scoremodels.speech import training
     from scoremodels.speech.manifest import Manifest
 
+    check_file(out, "output", [manifest, lexicon])
     native = training.native_corpus(
         Manifest(manifest, id_column, audio, text, audio_dir, lexicon, None, encoding, sheet)
     )

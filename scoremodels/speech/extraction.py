@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
 import pandas as pd
 import pyarrow as pa
@@ -13,15 +12,16 @@ import pyarrow.parquet as pq
 from scorefeatures import Tables
 from scorefeatures.cache import open_cache
 from scorefeatures.corpora.speechocean762 import read_speechocean762
-from scorefeatures.extract import Batch
-from scorefeatures.textgrid import textgrids
+from scorefeatures.extract import Batch, Measure
+from scorefeatures.textgrid import FileNames, textgrids
 from scoremodels.errors import InputError, suggestion
-from scoremodels.files import locked_folder, refuse_clash, staged_folder, write_csv
+from scoremodels.files import check_folder, locked_folder, staged_folder, write_csv
 from scoremodels.fitting.workers import worker_pool
-from scoremodels.speech.manifest import LEXICON, WORD_RATINGS, Manifest, input_errors
+from scoremodels.speech.manifest import LEXICON, PHONE_RATINGS, WORD_RATINGS, Manifest, input_errors
 
 CORPORA = {"speechocean762": read_speechocean762}
 _CACHE = ".measured.sqlite"
+_GRIDS = "textgrids"
 
 
 @contextmanager
@@ -31,42 +31,42 @@ def measured(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
+    measure: Measure | None = None,
 ) -> Iterator[Iterator[Tables]]:
     """Measure what earlier runs into `out` have not, and yield the tables in pieces."""
     with input_errors(), locked_folder(out), open_cache(out / _CACHE) as store:
         with worker_pool(jobs, scheduler):
-            batch.run(store, progress)
+            batch.run(store, progress, measure)
         yield batch.tables(store)
 
 
-def check_inputs_kept(manifest: Manifest, out: Path) -> None:
-    """Refuse an output folder in which a table of ours would replace one of the user's."""
-    refuse_clash(out, "features", [f"{name}.csv" for name in Tables._fields])
-    for path in filter(None, (manifest.path, manifest.word_ratings)):
-        ours = path.stem.lower() in Tables._fields and path.suffix.lower() in {".csv", ".parquet"}
-        if ours and path.resolve().parent == out.resolve():
-            raise InputError(f"The features would replace {path}. Choose another --out.")
+def check_output(manifest: Manifest, out: Path, wide: bool) -> None:
+    """Refuse before the long work what `write_features` would refuse after it."""
+    check_folder(out, "features", _file_names(wide), manifest.files, lasting=(_GRIDS,))
+
+
+def _file_names(wide: bool) -> tuple[str, str, str]:
+    suffix = ".parquet" if wide else ".csv"
+    return f"utterances{suffix}", f"words{suffix}", "phones.csv"
 
 
 def write_features(
     pieces: Iterator[Tables], out: Path, wide: bool = False, grids: bool = False
 ) -> Counter[str]:
-    """Write the three tables, all or none. Counts each file's rows, and the `mismatched` texts."""
+    """Write the three tables or none. Counts each file's rows, `mismatched` texts and `noisy` recordings."""
     counts: Counter[str] = Counter()
-    suffix = ".parquet" if wide else ".csv"
-    names = f"utterances{suffix}", f"words{suffix}", "phones.csv"
-    with staged_folder(out, "features") as staging, ExitStack() as stack:
+    names, grid_names = _file_names(wide), FileNames()
+    with staged_folder(out, "features", lasting=(_GRIDS,)) as staging, ExitStack() as stack:
         writers = [stack.enter_context(_appender(staging / name)) for name in names]
         for tables in pieces:
             for name, write, table in zip(names, writers, tables, strict=True):
                 write(table)
                 counts[name] += len(table)
             counts["mismatched"] += int((tables.utterances["text_match"] == "no").sum())
+            counts["noisy"] += int((tables.utterances["audio_warning"].fillna("") != "").sum())
             for name, grid in textgrids(tables) if grids else ():
-                (staging / "textgrids").mkdir(exist_ok=True)
-                # An id may hold a slash, or anything else that a file name cannot.
-                safe = "".join(c if c.isalnum() else quote(c, safe=" ") for c in name)
-                (staging / "textgrids" / f"{safe}.TextGrid").write_text(grid, "utf-8")
+                (staging / _GRIDS).mkdir(exist_ok=True)
+                (staging / _GRIDS / grid_names.new(name)).write_text(grid, "utf-8")
     return counts
 
 
@@ -94,16 +94,18 @@ def _appender(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
 
 
 @input_errors()
-def write_corpus(name: str, folder: Path, out: Path) -> tuple[int, int]:
-    """Write a corpus's manifest, word ratings and extra words. Counts the recordings and words."""
+def write_corpus(name: str, folder: Path, out: Path) -> tuple[int, int, int]:
+    """Write a corpus's manifest, ratings and extra words. Counts the recordings, words and phones."""
     if name not in CORPORA:
         raise InputError(f"There is no reader for the corpus '{name}'. {suggestion(name, CORPORA)}")
     corpus = CORPORA[name](folder)
     with staged_folder(out, "corpus") as staging:
         write_csv(corpus.recordings, staging / "manifest.csv")
         write_csv(corpus.word_ratings, staging / WORD_RATINGS)
+        if len(corpus.phone_ratings):
+            write_csv(corpus.phone_ratings, staging / PHONE_RATINGS)
         entries = (
             f"{word} {' '.join(way)}\n" for word, ways in sorted(corpus.lexicon.items()) for way in ways
         )
         (staging / LEXICON).write_text("".join(entries), "utf-8")
-    return len(corpus.recordings), len(corpus.word_ratings)
+    return len(corpus.recordings), len(corpus.word_ratings), len(corpus.phone_ratings)

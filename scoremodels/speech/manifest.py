@@ -10,11 +10,12 @@ import pandas as pd
 from scorefeatures import SpeechError, read_lexicon
 from scorefeatures.extract import Batch
 from scoremodels.data.reader import read_table
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, listing, option
 
 # Files of these names beside a manifest are used unless others are named.
 LEXICON = "extra-words.txt"
 WORD_RATINGS = "word-ratings.csv"
+PHONE_RATINGS = "phone-ratings.csv"
 
 
 @contextmanager
@@ -39,6 +40,13 @@ class Manifest:
     word_ratings: Path | None = None
     encoding: str | None = None
     sheet: str | None = None
+    phones: str | None = None
+    phone_ratings: Path | None = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        """The tables and the lexicon that are read."""
+        return [self.path, *self._companions()]
 
     @property
     def folder(self) -> Path:
@@ -47,14 +55,16 @@ class Manifest:
     def read(self) -> pd.DataFrame:
         """All cells as text, with the columns `id` and `text`, and `audio` if the table has it."""
         if self.audio_dir and not self.audio_dir.is_dir():
-            raise InputError(f"--audio-dir {self.audio_dir} is not a folder. Correct the path.")
+            raise InputError(f"{option('audio_dir', str(self.audio_dir))} is not a folder. Correct the path.")
         table = read_table(self.path, self.encoding, self.sheet)
         named = {"id": self.id, "audio": self.audio, "text": self.text}
+        if self.phones:  # only where named: a column of this name may hold anything
+            named["phones"] = self.phones
         columns = {role: table.find(name or role) for role, name in named.items() if name or role in table}
         if not columns.keys() & {"id", "audio"}:
             raise InputError(
-                f"{table.source} has no column 'id' or 'audio'. Name the column of ids with --id, or that of "
-                f"file names with --audio. It has: {listing(table.names, most=20)}."
+                f"{table.source} has no column 'id' or 'audio'. Name the column of ids with {option('id')}, "
+                f"or that of file names with {option('audio')}. It has: {listing(table.names, most=20)}."
             )
         columns.setdefault("id", columns.get("audio", ""))
         ids = table.text(columns["id"])
@@ -73,7 +83,7 @@ class Manifest:
     def batch(self, backend: str = "sphinx", models: Sequence[str] = ()) -> tuple[Batch, list[str]]:
         """The checked recordings, and what the user should know before they are measured."""
         recordings = self.read()
-        lexicon, ratings = self._beside(self.lexicon, LEXICON), self._beside(self.word_ratings, WORD_RATINGS)
+        lexicon, word_ratings, phone_ratings = self._companions()
         batch = Batch(
             recordings if "audio" in recordings else recordings.assign(audio=recordings["id"]),
             backend,
@@ -81,22 +91,31 @@ class Manifest:
             folder=self.folder,
             search=self.audio_dir is not None or "audio" not in recordings,
             lexicon=read_lexicon(lexicon) if lexicon else None,
-            word_ratings=read_table(ratings).frame() if ratings else None,
+            word_ratings=read_table(word_ratings).frame() if word_ratings else None,
+            phones="phones" if self.phones else None,
+            phone_ratings=read_table(phone_ratings).frame() if phone_ratings else None,
         )
-        notes = [f"Using {path}." for path in (lexicon, ratings) if path]
+        notes = [f"Using {path}." for path in (lexicon, word_ratings, phone_ratings) if path]
         if untexted := int((recordings["text"] == "").sum()):
             notes.append(
                 f"Rows without a text, which will be recognised: {untexted:,}. "
-                "If a column holds it, name it with --text."
+                f"If a column holds it, name it with {option('text')}."
             )
         if batch.unknown_words:
             notes.append(
-                "Words in no dictionary, which will not be scored unless --lexicon gives them: "
+                f"Words in no dictionary, whose sounds are guessed unless {option('lexicon')} gives them: "
                 f"{listing((word for word, _ in batch.unknown_words.most_common()), most=50)}."
             )
         if batch.unused_files:
             notes.append(f"Recordings that no row names: {listing(batch.unused_files, most=20)}.")
         return batch, [*map(_printable, notes), *failure_notes(batch.failures)]
+
+    def _companions(self) -> tuple[Path | None, Path | None, Path | None]:
+        return (
+            self._beside(self.lexicon, LEXICON),
+            self._beside(self.word_ratings, WORD_RATINGS),
+            self._beside(self.phone_ratings, PHONE_RATINGS),
+        )
 
     def _beside(self, named: Path | None, name: str) -> Path | None:
         return named or (beside if (beside := self.path.with_name(name)).is_file() else None)
@@ -106,6 +125,19 @@ def failure_notes(failures: dict[str, str], most: int = 20) -> list[str]:
     notes = [_printable(f"Cannot measure {name}: {cause}") for name, cause in list(failures.items())[:most]]
     more = len(failures) - most
     return notes + ([f"And {more:,} more: the status column gives each cause."] if more > 0 else [])
+
+
+def rating_notes(batch: Batch) -> list[str]:
+    """Once the tables are written, how many ratings were not joined to them."""
+    notes = []
+    if batch.word_ratings and (count := batch.word_ratings.unmatched):
+        notes.append(f"Word ratings left out, since a number in the text was read another way: {count:,}.")
+    if batch.phone_ratings and (count := batch.phone_ratings.unmatched):
+        notes.append(
+            f"Phone ratings left out, since their word was aligned with other phones: {count:,}. "
+            f"To keep all, name the column of rated phones with {option('phones')}."
+        )
+    return notes
 
 
 def _printable(note: str) -> str:

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 from scorefeatures import Backend, extract
+from scorefeatures.textgrid import FileNames
 
 TEXTS = {"007": "we found seven yellow flowers", "NA": "book case", "=1+1": "a big black machine"}
 TABLES = ("utterances", "words", "phones")
@@ -49,6 +50,32 @@ def test_tables_carry_the_manifest_and_the_word_ratings(run, folder):
         assert (set(table["status"]), set(table["backend"])) == ({"ok"}, {"sphinx-1"})
     in_python = extract(read("manifest.csv")).utterances
     assert in_python["f_hmmPost_average"].tolist() == [*map(float, utterances["f_hmmPost_average"])]
+
+
+def test_phone_ratings_join_only_the_phones_that_were_rated(run, folder):
+    manifest = read("manifest.csv").assign(said=["", "B UH1 K | K EH1 IH0 S", ""])
+    manifest.to_csv("manifest.csv", index=False)
+    rated = "NA.0.1,UH1,1.5 NA.1.0,K,2 NA.1.1,EH1,0.4 NA.1.2,IH0,1 NA.1.3,S,2"
+    (folder / "phone-ratings.csv").write_text("\n".join(["id,phone,accuracy", *rated.split()]))
+
+    def ratings():
+        phones = read("out/phones.csv").query("utterance == 'NA'")
+        assert set(zip(phones["speaker"], phones["sentence_accuracy"], strict=True)) == {("01", "8")}
+        return dict(zip(phones["id"].str[3:] + phones["phone"], phones["accuracy"], strict=True))
+
+    assert "aligned with other phones: 4" in run()[1]
+    assert ratings() == {"0.0B": "", "0.1UH": "1.5", "0.2K": "", "1.0K": "", "1.1EY": "", "1.2S": ""}
+    said = run("--phones", "said")[1]
+    assert ("left out" in said, "2 from an earlier run" in said) == (False, True)
+    assert list(ratings().items())[3:] == [("1.0K", "2"), ("1.1EH", "0.4"), ("1.2IH", "1"), ("1.3S", "2")]
+
+
+def test_word_ratings_follow_the_reading_that_was_said(folder, speak):
+    soundfile.write("a.wav", speak("it was twelve hundred she thinks"), 16_000)
+    recordings = pd.DataFrame({"id": ["a"], "audio": "a.wav", "text": "it was 1,200 she thinks"})
+    ratings = pd.DataFrame({"id": ["a.2", "a.3"], "word": ["twelve", "thousand"], "mark": [5, 6]})
+    words = extract(recordings, word_ratings=ratings).words
+    assert words.set_index("word")["mark"].dropna().to_dict() == {"TWELVE": 5}
 
 
 def test_a_broken_file_is_a_row_with_its_cause(run, folder):
@@ -122,6 +149,26 @@ def test_textgrids_tile_the_recording(run, folder):
         assert float(ends[-1]) == pytest.approx(soundfile.info("1.wav").duration, abs=1e-4)
 
 
+def test_textgrids_stay_apart_on_any_disk():
+    ids, names = ["ana", "Ana", "ANA", "nul", "Con.1", "a/b", "é" * 300, "é" * 301], FileNames()
+    files = [names.new(name) for name in ids]
+    assert (files[0], files[5]) == ("ana.TextGrid", "a%2Fb.TextGrid")
+    assert len({file.casefold() for file in files}) == len(ids)
+    assert all(
+        len(file.encode()) < 255 and file.lower().split(".")[0] not in ("nul", "con") for file in files
+    )
+
+
+def test_a_rerun_keeps_textgrids_and_spares_an_edited_one(run, folder):
+    run("--textgrids")
+    grid = folder / "out/textgrids/NA.TextGrid"
+    grid.write_text("corrected in Praat")
+    assert run()[0] == 0
+    assert len(list(grid.parent.iterdir())) == 3
+    status, said = run("--textgrids")
+    assert (status, "NA.TextGrid" in said, grid.read_text()) == (2, True, "corrected in Praat")
+
+
 def test_pieces_workers_and_a_cluster_change_no_byte(run, folder, monkeypatch):
     distributed = pytest.importorskip("distributed")
     (folder / "1.wav").unlink()
@@ -170,7 +217,7 @@ def test_without_the_neural_extra_the_message_says_how_to_install_it(run, monkey
         (
             {"words.csv": "id,x\nNA.0,1\n"},
             ["--word-ratings", "words.csv", "--out", "."],
-            "would replace words.csv",
+            "would overwrite words.csv",
         ),
         ({}, ["--backend", "kaldi"], "no back end 'kaldi'"),
         ({}, ["--text", "txet"], "Did you mean 'text'"),
@@ -210,7 +257,11 @@ def test_the_official_layout_of_speechocean762(command, folder, speak, scores):
     for file, content in (("scores.json", sentence), ("scores-detail.json", detail)):
         (folder / "release" / scores / file).write_text(json.dumps(dict.fromkeys(["01", "02"], content)))
     assert command("corpus", "speechocean762", "release", "--out", "corpus")[0] == 0
-    assert command("extract", "corpus/manifest.csv", "--out", "out", "--jobs", 1)[0] == 0
+    assert (
+        command("extract", "corpus/manifest.csv", "--phones", "phones", "--out", "out", "--jobs", 1)[0] == 0
+    )
+    phone = read("out/phones.csv").loc[10, ["id", "phone", "accuracy", "split", "sentence_accuracy_r1"]]
+    assert phone.tolist() == ["02.1.1", "EY", "1", "test", "7"]
     columns = ["id", "status", "speaker", "split", "accuracy", "accuracy_r4", "total", "sentence_total"]
     assert read("out/words.csv").loc[3, columns].tolist() == ["02.1", "ok", "002", "test", "5", "4", "6", "7"]
     assert "is missing" in command("corpus", "speechocean762", "corpus", "--out", "none")[1]

@@ -11,11 +11,13 @@ import soxr
 
 from scorefeatures import SpeechError, read_audio
 from scorefeatures.align import Alignment
-from scorefeatures.audio import RATE
+from scorefeatures.audio import RATE, find_speech
+from scorefeatures.interference import without_interference
 from scorefeatures.lexicon import Word
 from scorefeatures.scores.fluency import fluency, rhythm
 from scorefeatures.scores.pitch import pitch_track
 from scorefeatures.scores.prosody import prosody
+from scorefeatures.scores.quality import audio_quality
 
 TEXT = "she sees a big black machine on the moon"
 # A quarter of each feature's SD among speechocean762's training speakers.
@@ -68,6 +70,46 @@ def test_level_and_padding_move_no_feature(sphinx, voice, clean):
     assert rows.utterance["audio_level"] == pytest.approx(clean.utterance["audio_level"] - 24.08, abs=0.01)
 
 
+BURST = np.arange(5000) / RATE
+
+
+@pytest.mark.parametrize(
+    "burst",
+    [
+        np.sin(2 * np.pi * 1000 * BURST),
+        np.sign(np.sin(2 * np.pi * 440 * BURST)),
+        np.sin(2 * np.pi * 660 * BURST) * np.exp(-8 * BURST),
+        np.random.default_rng(0).normal(0, 0.3, len(BURST)) * np.exp(-8 * BURST),
+    ],
+    ids=["beep", "buzzer", "chime", "knock"],
+)
+def test_a_loud_sound_before_or_after_quiet_speech_is_left_out(voice, burst):
+    room = np.random.default_rng(1).normal(0, 5e-4 / 30, (2, RATE))
+    plain = np.r_[room[0], voice / 30, room[1]].astype(np.float32)
+    disturbed = plain.copy()
+    disturbed[1000:6000] += burst
+    disturbed[-7000:-2000] += burst
+    found, expected = find_speech(disturbed), find_speech(plain)
+    assert found.offset == pytest.approx(expected.offset, abs=0.02)
+    assert len(found.samples) == pytest.approx(len(expected.samples), abs=320)
+    assert found.gain == pytest.approx(expected.gain, rel=0.02)
+
+
+def test_a_whisper_is_no_knock(speak):
+    whisper = speak(TEXT, "en-us+whisper")
+    np.testing.assert_array_equal(without_interference(whisper), whisper)
+
+
+def test_hiss_gets_a_warning_and_a_hum_as_loud_does_not(voice):
+    def warning(noise):
+        samples = (voice + noise / noise.std() * voice.std() / 10**0.5).astype(np.float32)
+        return audio_quality(samples, find_speech(samples))["audio_warning"]
+
+    assert audio_quality(voice, find_speech(voice))["audio_warning"] == ""
+    assert "noise" in warning(np.random.default_rng(0).normal(size=len(voice)))
+    assert warning(np.sin(2 * np.pi * 50 * np.arange(len(voice)) / RATE)) == ""
+
+
 def test_noise_and_clipping_are_measured(sphinx, voice, clean):
     noisy = sphinx.measure(voice + np.random.default_rng(0).normal(0, 0.01, len(voice)), TEXT).utterance
     assert noisy["audio_noise"] == pytest.approx(-40, abs=1)
@@ -103,14 +145,22 @@ def test_one_word_and_its_pronunciation(sphinx, speak):
     assert sphinx.measure(speak("red"), "read").phones["phone"].tolist() == ["R", "EH", "D"]
 
 
-def test_an_unknown_word_leaves_the_rest_scored(sphinx, voice, clean):
+def test_an_unknown_word_is_guessed_and_marked(sphinx, voice, clean):
     text = TEXT.replace("machine", "masheen")
     rows = sphinx.measure(voice, text)
-    assert (rows.utterance["unknown_words"], rows.words["status"][5]) == ("MASHEEN", "not in the dictionary")
+    assert rows.utterance["unknown_words"] == "MASHEEN"
+    assert rows.words["pronunciation_guessed"].tolist() == [i == 5 for i in range(9)]
+    assert rows.phones["phone"].tolist() == clean.phones["phone"].tolist()
+    supplied = sphinx.measure(voice, text, lexicon={"MASHEEN": sphinx.lexicon["MACHINE"]})
+    assert not supplied.words["pronunciation_guessed"].any()
+    assert supplied.utterance["f_hmmLike_average"] == clean.utterance["f_hmmLike_average"]
+
+
+def test_a_word_that_cannot_be_guessed_leaves_the_rest_scored(sphinx, voice, clean):
+    rows = sphinx.measure(voice, TEXT.replace("machine", "机器"))
+    assert (rows.utterance["unknown_words"], rows.words["status"][5]) == ("机器", "not in the dictionary")
     assert np.isnan(rows.words["f_hmmLike_average"]).tolist() == [i == 5 for i in range(9)]
     np.testing.assert_allclose(np.delete(rows.words["start"] - clean.words["start"], 5), 0, atol=0.03)
-    supplied = sphinx.measure(voice, text, lexicon={"MASHEEN": sphinx.lexicon["MACHINE"]})
-    assert supplied.utterance["f_hmmLike_average"] == clean.utterance["f_hmmLike_average"]
 
 
 def test_minutes_of_speech_with_a_sentence_left_out(sphinx, speak, voice, clean):

@@ -31,7 +31,7 @@ def read_speechocean762(folder: Path | str) -> Corpus:
 
 def _read(folder: Path) -> Corpus:
     medians, details = (_scores(folder, name) for name in ("scores.json", "scores-detail.json"))
-    recordings, words = [], []
+    recordings, words, phones = [], [], []
     lexicon: dict[str, tuple[tuple[str, ...], ...]] = {}
     for split in ("train", "test"):
         audio, speakers, genders, ages = (
@@ -51,6 +51,7 @@ def _read(folder: Path) -> Corpus:
                     "age_group": "adult" if int(ages[speaker]) >= _ADULT_AGE else "child",
                 }
                 | _ratings(sentence, detail, _SENTENCE_ASPECTS)
+                | {"phones": " | ".join(" ".join(_phones(word)) for word in sentence["words"])}
             )
             for position, (word, rated) in enumerate(zip(sentence["words"], detail["words"], strict=True)):
                 text = " ".join(split_words(word["text"]))
@@ -58,9 +59,24 @@ def _read(folder: Path) -> Corpus:
                     {"id": f"{name}.{position}", "word": text} | _ratings(word, rated, _WORD_ASPECTS)
                 )
                 if text not in english_lexicon():
-                    phones = word["phones"].split() if isinstance(word["phones"], str) else word["phones"]
-                    lexicon[text] = tuple(dict.fromkeys([*lexicon.get(text, ()), tuple(phones)]))
-    return Corpus(pd.DataFrame(recordings).convert_dtypes(), pd.DataFrame(words).convert_dtypes(), lexicon)
+                    lexicon[text] = tuple(dict.fromkeys([*lexicon.get(text, ()), _phones(word)]))
+                if "phones-accuracy" in word:
+                    phones += [
+                        {"id": f"{name}.{position}.{number}", "phone": phone, "accuracy": accuracy}
+                        for number, (phone, accuracy) in enumerate(
+                            zip(_phones(word), word["phones-accuracy"], strict=True)
+                        )
+                    ]
+    return Corpus(
+        pd.DataFrame(recordings).convert_dtypes(),
+        pd.DataFrame(words).convert_dtypes(),
+        lexicon,
+        pd.DataFrame(phones, columns=["id", "phone", "accuracy"]),
+    )
+
+
+def _phones(word: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(word["phones"].split() if isinstance(word["phones"], str) else word["phones"])
 
 
 def _scores(folder: Path, name: str) -> dict[str, Any]:

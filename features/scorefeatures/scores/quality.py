@@ -5,6 +5,13 @@ import numpy as np
 from scorefeatures.acoustic.narrowband import is_narrowband
 from scorefeatures.audio import RATE, Speech, frame_levels, noise_level, speech_level
 
+NOISE_WARNING = "Background noise is loud and may lower the scores. Record again in a quieter place."
+# Speech less far above the noise than this gets the warning. Set on speechocean762's training speakers.
+CLEAR_DB = 18.0
+# Noise harms the scores most from 1 to 4 kHz, where speech is weak. A hum or a rumble does little.
+_TAPS = np.arange(-32, 33)
+_BAND_PASS = ((np.sinc(_TAPS / 2) / 2 - np.sinc(_TAPS / 8) / 8) * np.blackman(len(_TAPS))).astype(np.float32)
+
 
 def audio_quality(samples: np.ndarray, speech: Speech) -> dict[str, float | str]:
     """What padding or a change of volume would move has no `f_`, so that no model uses it by default."""
@@ -20,4 +27,11 @@ def audio_quality(samples: np.ndarray, speech: Speech) -> dict[str, float | str]
         "f_audio_clipping": np.count_nonzero(flat[1:] & flat[:-1]) / len(speech.samples),
         "audio_noise": noise_level(levels),
         "f_audio_snr": speech_level(levels) - noise_level(levels),
+        "audio_warning": NOISE_WARNING if clearance(speech) < CLEAR_DB else "",
     }
+
+
+def clearance(speech: Speech) -> float:
+    """Decibels by which the speech stands above the noise, in the band that matters."""
+    levels = frame_levels(np.convolve(speech.samples, _BAND_PASS, "same"))
+    return speech_level(levels) - noise_level(levels)
