@@ -10,6 +10,7 @@ import pandas as pd
 from scorefeatures import SpeechError, read_lexicon
 from scorefeatures.extract import Batch
 from scoremodels.data.reader import read_table
+from scoremodels.data.table import Table
 from scoremodels.errors import InputError, listing, option
 
 # Files of these names beside a manifest are used unless others are named.
@@ -54,9 +55,11 @@ class Manifest:
 
     def read(self) -> pd.DataFrame:
         """All cells as text, with the columns `id` and `text`, and `audio` if the table has it."""
+        return self._rows(read_table(self.path, self.encoding, self.sheet))
+
+    def _rows(self, table: Table) -> pd.DataFrame:
         if self.audio_dir and not self.audio_dir.is_dir():
             raise InputError(f"{option('audio_dir', str(self.audio_dir))} is not a folder. Correct the path.")
-        table = read_table(self.path, self.encoding, self.sheet)
         named = {"id": self.id, "audio": self.audio, "text": self.text}
         if self.phones:  # only where named: a column of this name may hold anything
             named["phones"] = self.phones
@@ -64,7 +67,8 @@ class Manifest:
         if not columns.keys() & {"id", "audio"}:
             raise InputError(
                 f"{table.source} has no column 'id' or 'audio'. Name the column of ids with {option('id')}, "
-                f"or that of file names with {option('audio')}. It has: {listing(table.names, most=20)}."
+                f"or that of file names with {option('audio')}. "
+                + (table.hint() or f"It has: {listing(table.names, most=20)}.")
             )
         columns.setdefault("id", columns.get("audio", ""))
         ids = table.text(columns["id"])
@@ -82,8 +86,10 @@ class Manifest:
     @input_errors()
     def batch(self, backend: str = "sphinx", models: Sequence[str] = ()) -> tuple[Batch, list[str]]:
         """The checked recordings, and what the user should know before they are measured."""
-        recordings = self.read()
-        lexicon, word_ratings, phone_ratings = self._companions()
+        table = read_table(self.path, self.encoding, self.sheet)
+        recordings = self._rows(table)
+        lexicon, *rating_files = self._companions()
+        word_ratings, phone_ratings = (read_table(path) if path else None for path in rating_files)
         batch = Batch(
             recordings if "audio" in recordings else recordings.assign(audio=recordings["id"]),
             backend,
@@ -91,11 +97,14 @@ class Manifest:
             folder=self.folder,
             search=self.audio_dir is not None or "audio" not in recordings,
             lexicon=read_lexicon(lexicon) if lexicon else None,
-            word_ratings=read_table(word_ratings).frame() if word_ratings else None,
+            word_ratings=None if word_ratings is None else word_ratings.frame(),
             phones="phones" if self.phones else None,
-            phone_ratings=read_table(phone_ratings).frame() if phone_ratings else None,
+            phone_ratings=None if phone_ratings is None else phone_ratings.frame(),
         )
-        notes = [f"Using {path}." for path in (lexicon, word_ratings, phone_ratings) if path]
+        notes = [f"Using {path}." for path in (lexicon, *rating_files) if path]
+        for each in (table, word_ratings, phone_ratings):
+            if each is not None:
+                notes += [f"Warning: {warning}" for warning in each.warnings]
         if untexted := int((recordings["text"] == "").sum()):
             notes.append(
                 f"Rows without a text, which will be recognised: {untexted:,}. "

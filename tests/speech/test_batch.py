@@ -90,6 +90,11 @@ def test_a_broken_file_is_a_row_with_its_cause(run, folder):
     assert (words["f_hmmLike_average"] != "").tolist() == [False] * 5 + [True] * 2 + [False] * 4
 
 
+def test_a_short_row_of_the_manifest_is_named(run, folder):
+    (folder / "manifest.csv").write_text("id,audio,text,mark\na,1.wav,book case,7\nb,1.wav,8\n")
+    assert re.search("Warning: .*line 3", run()[1], re.IGNORECASE)
+
+
 def test_when_all_fail_the_last_tables_stay(run, folder):
     run()
     before = (folder / "out/words.csv").read_bytes()
