@@ -2,10 +2,10 @@
 
 from scorefeatures.audio import read_audio
 from scorefeatures.backend import Backend
-from scorefeatures.backend_files import load_backend
 from scorefeatures.errors import SpeechError
 from scorefeatures.extract import extract
 from scorefeatures.lexicon import read_lexicon
+from scorefeatures.loading import load_backend
 from scorefeatures.rows import Rows, Tables
 
 __all__ = [

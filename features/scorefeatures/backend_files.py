@@ -1,10 +1,8 @@
-"""Find a back end by name, and keep a trained one as JSON."""
+"""Back ends as JSON: the shipped one, and those that users train."""
 
 import hashlib
 import json
-from collections.abc import Sequence
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +22,11 @@ BUILT_IN = ("sphinx", "neural")
 _FORMAT, _VERSION = "scorefeatures back end", 1
 
 
-def load_backend(name: str | Path = "sphinx", models: Sequence[str] = ()) -> Backend:
-    """`sphinx`, `neural` (which `models` may give other pretrained models), or a trained back end's file."""
-    if name == "neural":
-        return import_module("scorefeatures.neural.backend").neural_backend(models)
-    if models:
-        raise SpeechError("Only the neural back end takes pretrained models. Add --backend neural.")
-    if name == "sphinx":
-        return _parse(json.loads(SPHINX_FILE.read_bytes()), "")
+def sphinx_backend() -> Backend:
+    return _parse(json.loads(SPHINX_FILE.read_bytes()), "")
+
+
+def read_backend(name: str | Path) -> Backend:
     if not Path(name).is_file():
         raise SpeechError(f"There is no back end '{name}'. Give sphinx, neural or a trained back end's file.")
     content = Path(name).read_bytes()
@@ -41,13 +36,15 @@ def load_backend(name: str | Path = "sphinx", models: Sequence[str] = ()) -> Bac
             raise ValueError
         if stored["version"] <= _VERSION:
             return _parse(stored, "+" + hashlib.sha256(content).hexdigest()[:12])
+    except SpeechError:  # pocketsphinx is missing, which is no fault of the file
+        raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise SpeechError(f"{name} is damaged, or is not a back end. Train it again.") from None
     raise SpeechError(f"{name} was written by a newer release. Upgrade: pip install --upgrade scoremodels")
 
 
 def backend_json(model: AcousticModel, native: NativeStatistics, lexicon: Lexicon) -> str:
-    """The file that `load_backend` reads."""
+    """The file that `read_backend` reads."""
     if not isinstance(model, SphinxModel | HmmModel):
         raise SpeechError("Only the sphinx back end and trained ones can be saved. Choose one of those.")
     stored = {

@@ -15,10 +15,11 @@ from threadpoolctl import ThreadpoolController
 
 from scorefeatures.audio import check_audio, read_audio
 from scorefeatures.backend import Backend
-from scorefeatures.backend_files import BUILT_IN, load_backend
+from scorefeatures.backend_files import BUILT_IN
 from scorefeatures.cache import CACHE_VERSION, Cache, open_cache, pack, unpack
 from scorefeatures.errors import SpeechError
 from scorefeatures.lexicon import Lexicon, Word, with_other_readings
+from scorefeatures.loading import load_backend
 from scorefeatures.manifest import match_files
 from scorefeatures.ratings import PhoneRatings, WordRatings
 from scorefeatures.rows import Rows, Tables
@@ -72,6 +73,7 @@ class Batch:
         self.backend = load_backend(backend, models)
         # Workers may have another working folder.
         self._source = (backend if backend in BUILT_IN else Path(backend).absolute(), tuple(models))
+        self.is_neural = backend == "neural"
         self.failures: dict[str, str] = {}  # id to cause
         self.unknown_words: Counter[str] = Counter()
         self.reused = 0

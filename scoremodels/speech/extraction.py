@@ -13,10 +13,11 @@ from scorefeatures import Tables
 from scorefeatures.cache import open_cache
 from scorefeatures.corpora.speechocean762 import read_speechocean762
 from scorefeatures.extract import Batch, Measure
+from scorefeatures.neural.memory import workers_that_fit
 from scorefeatures.textgrid import FileNames, textgrids
 from scoremodels.errors import InputError, suggestion
 from scoremodels.files import check_folder, locked_folder, staged_folder, write_csv
-from scoremodels.fitting.workers import worker_pool
+from scoremodels.fitting.workers import worker_count, worker_pool
 from scoremodels.speech.manifest import LEXICON, PHONE_RATINGS, WORD_RATINGS, Manifest, input_errors
 
 CORPORA = {"speechocean762": read_speechocean762}
@@ -34,6 +35,8 @@ def measured(
     measure: Measure | None = None,
 ) -> Iterator[Iterator[Tables]]:
     """Measure what earlier runs into `out` have not, and yield the tables in pieces."""
+    if batch.is_neural and jobs is None and not scheduler:
+        jobs = workers_that_fit(worker_count(None))
     with input_errors(), locked_folder(out), open_cache(out / _CACHE) as store:
         with worker_pool(jobs, scheduler):
             batch.run(store, progress, measure)

@@ -1,20 +1,23 @@
 """The neural back end: the HMM features, and those of one or more pretrained models."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, reduce
 from importlib.util import find_spec
 from operator import or_
+from pathlib import Path
 from textwrap import shorten
 
 import numpy as np
 
 from scorefeatures.backend import Backend
-from scorefeatures.backend_files import load_backend
+from scorefeatures.backend_files import sphinx_backend
 from scorefeatures.errors import SpeechError
 from scorefeatures.neural.encoders import Recogniser, windows
 from scorefeatures.neural.features import NeuralFeatures
 from scorefeatures.neural.head import load_head
+from scorefeatures.pocketsphinx_files import package
 
 DEFAULT_MODEL = "openai/whisper-small"
 NEURAL_VERSION = 1  # raise it whenever a change to the code or to a head moves a feature
@@ -26,11 +29,12 @@ def is_installed() -> bool:
 
 def neural_backend(models: Sequence[str] = ()) -> Backend:
     """Each model is a Hugging Face name or a folder. The first also recognises speech that has no text."""
+    package()  # before a download that would be of no use without it
     return backend_of([load_recogniser(str(name)) for name in models or [DEFAULT_MODEL]])
 
 
 def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
-    hmm = load_backend("sphinx")
+    hmm = sphinx_backend()
     extractors = [
         NeuralFeatures(f"nn{number if number > 1 else ''}", recogniser, load_head(recogniser.fingerprint))
         for number, recogniser in enumerate(recognisers, 1)
@@ -56,19 +60,30 @@ def load_recogniser(name: str) -> Recogniser:
         raise SpeechError(
             'The neural back end needs an extra. In the project\'s folder, run: pip install ".[neural]"'
         )
+    from scorefeatures.neural.hub import cached_folder, downloaded_folder
+
+    try:
+        if Path(name).is_dir():
+            return _from_folder(name)
+        if cached := cached_folder(name):
+            with suppress(Exception):  # the download will complete it
+                return _from_folder(cached)
+        return _from_folder(downloaded_folder(name))
+    except Exception as error:  # the hub, safetensors and each model raise kinds of their own
+        raise SpeechError(
+            f"Cannot load the model {name} ({shorten(str(error), 200, placeholder='...')}). "
+            "Give the Hugging Face name or the folder of a Whisper or wav2vec 2.0 recogniser with "
+            "safetensors weights, or use the sphinx back end, which needs no download."
+        ) from None
+
+
+def _from_folder(folder: str) -> Recogniser:
     import transformers
 
     from scorefeatures.neural.ctc import Speller
     from scorefeatures.neural.pretrained import quietly
     from scorefeatures.neural.whisper import Whisper
 
-    try:
-        with quietly():
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            return Whisper(name) if config.model_type == "whisper" else Speller(name)
-    except Exception as error:  # the hub, safetensors and each model raise kinds of their own
-        raise SpeechError(
-            f"Cannot load the model {name} ({shorten(str(error), 200, placeholder='...')}). "
-            "Give --model the Hugging Face name or the folder of a Whisper or wav2vec 2.0 recogniser with "
-            "safetensors weights, or use --backend sphinx, which needs no download."
-        ) from None
+    with quietly():
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return Whisper(folder) if config.model_type == "whisper" else Speller(folder)

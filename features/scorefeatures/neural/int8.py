@@ -1,10 +1,11 @@
 """Linear layers in 8-bit integers, which a CPU multiplies twice as fast as floats."""
 
-import warnings
+import platform
 
 import torch
 
 _OUTLIERS = 32
+_LEVELS = 127  # of the inputs: with 255, sums would overflow on a CPU without VNNI
 
 
 class Int8Linear(torch.nn.Module):
@@ -19,20 +20,44 @@ class Int8Linear(torch.nn.Module):
         weight = layer.weight.detach()
         self.exact = weight.T.half().contiguous()
         self.offset = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
-        scales = weight.abs().amax(1).clamp(min=1e-8).double() / 127
-        zeros = torch.zeros(len(scales), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):  # torch announces a successor that has no such kernel
-            rounded = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
-        self.packed = torch.ops.quantized.linear_prepack(rounded, None)
+        self.steps = (weight.abs().amax(1).clamp(min=1e-8).double() / 127).float()
+        self.zeros = torch.zeros(layer.out_features, dtype=torch.long)
+        rounded = (weight * (1 / self.steps[:, None])).round_().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = inputs.flatten(0, -2)
         sizes = rows.abs()
         large = sizes.amax(0).topk(min(_OUTLIERS, rows.shape[1])).indices
         scales = sizes.index_fill_(1, large, 0).amax(1, keepdim=True).clamp_(min=1e-6)
-        rest = torch.ops.quantized.linear_dynamic((rows / scales).index_fill_(1, large, 0), self.packed, True)
+        rest = self._rounded_product((rows / scales).index_fill_(1, large, 0))
         outputs = torch.addcmul(self.offset, rest, scales).addmm_(rows[:, large], self.exact[large].float())
         return outputs.unflatten(0, inputs.shape[:-1])
+
+    def _rounded_product(self, rows: torch.Tensor) -> torch.Tensor:
+        lowest, highest = (float(bound) for bound in rows.aminmax())
+        step = (max(highest, 0) - min(lowest, 0)) / _LEVELS or 1.0
+        zero = round(-min(lowest, 0) / step)
+        rounded = rows.mul_(1 / step).round_().add_(zero).to(torch.uint8)
+        return torch.ops.onednn.qlinear_pointwise(
+            rounded,
+            step,
+            zero,
+            self.packed,
+            self.steps,
+            self.zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+
+
+def is_supported() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 
 
 def quantize(model: torch.nn.Module) -> None:

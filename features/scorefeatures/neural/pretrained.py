@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from scorefeatures.neural.int8 import quantize
+from scorefeatures.neural import int8
 
 
 def load_weights(kind: Any, name: str) -> torch.nn.Module:
@@ -31,13 +31,13 @@ def fingerprint(model: torch.nn.Module) -> str:
 
 
 def place(model: torch.nn.Module, *heavy: torch.nn.Module) -> str:
-    """Move `model` to a GPU, or else on an x86 CPU quantize its `heavy` parts. Returns the device."""
+    """Move `model` to a CUDA GPU, or else on an x86 CPU quantize its `heavy` parts. Returns the device."""
     if torch.cuda.is_available():
         model.to("cuda")
         return "cuda"
-    if "fbgemm" in torch.backends.quantized.supported_engines:
+    if int8.is_supported():
         for part in heavy:
-            quantize(part)
+            int8.quantize(part)
     return "cpu"
 
 

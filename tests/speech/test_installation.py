@@ -1,0 +1,70 @@
+"""The speech side on other machines: offline, short of memory, read-only, or without a wheel."""
+
+import socket
+import sys
+import warnings
+from types import SimpleNamespace
+
+import numba
+import pytest
+import soundfile
+
+from scorefeatures import SpeechError
+from scorefeatures.compiled import compiled
+from scorefeatures.neural.backend import load_recogniser
+from scorefeatures.neural.memory import workers_that_fit
+from scorefeatures.training.backends import NativeCorpus
+
+TINY = "openai/whisper-tiny"
+
+
+def test_a_loop_compiles_with_nowhere_to_keep_it():
+    names = {}
+    exec("def double(x): return 2 * x", names)  # numba finds no folder for a function without a file
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(names["double"], cache=True)
+    assert compiled(names["double"])(4) == 8
+
+
+def test_without_hmmlearn_training_says_what_to_do(monkeypatch, tmp_path):
+    soundfile.write(tmp_path / "a.wav", [0.0] * 8000, 8000)
+    monkeypatch.setitem(sys.modules, "hmmlearn", None)
+    with pytest.raises(SpeechError, match="pip install hmmlearn"):
+        NativeCorpus([tmp_path / "a.wav"], ["hello"]).train()
+
+
+def test_a_cached_model_loads_without_the_network(monkeypatch):
+    pytest.importorskip("transformers")
+    fingerprint, attempts = load_recogniser(TINY).fingerprint, []
+
+    def refuse(*arguments, **options):
+        attempts.append(arguments)
+        raise OSError("offline")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "send", refuse)
+    monkeypatch.setattr("huggingface_hub.model_info", refuse)
+    assert (load_recogniser.__wrapped__(TINY).fingerprint, attempts) == (fingerprint, [])
+    with pytest.raises(SpeechError, match=r"Cannot load the model some/other \(offline\)"):
+        load_recogniser("some/other")
+
+
+@pytest.mark.parametrize(("gigabytes", "workers"), [(1, 1), (8, 3), (500, 16)])
+def test_default_workers_fit_in_memory(monkeypatch, gigabytes, workers):
+    torch, psutil = pytest.importorskip("torch"), pytest.importorskip("psutil")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr("scorefeatures.neural.memory._CONTAINER_LIMITS", ())
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda self: SimpleNamespace(rss=2 << 30))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=gigabytes << 30))
+    assert workers_that_fit(16) == workers
+
+
+def test_int8_uses_nothing_that_torch_warns_of():
+    torch = pytest.importorskip("torch")
+    from scorefeatures.neural import int8
+
+    if not int8.is_supported():
+        pytest.skip("needs an x86 CPU")
+    layer = torch.nn.Linear(64, 8).requires_grad_(False)
+    with warnings.catch_warnings(action="error"):
+        torch.testing.assert_close(int8.Int8Linear(layer)(torch.zeros(3, 64)), layer.bias.expand(3, 8))
