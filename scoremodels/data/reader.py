@@ -47,7 +47,7 @@ def read_chunks(path: Path | str, encoding: str | None = None, sheet: str | None
 
 def _chunks(path: Path, encoding: str | None, sheet: str | None, whole: bool) -> Iterator[Table]:
     marks = None
-    for chunk in filter(len, _open(path, encoding, sheet, whole)):
+    for chunk in without_strays(_open(path, encoding, sheet, whole)):
         marks = _marks(chunk) if marks is None else marks
         yield replace(chunk, marks=marks)
     if marks is None:
@@ -64,10 +64,10 @@ def _open(path: Path, encoding: str | None, sheet: str | None, whole: bool) -> I
     if start.startswith(b"PK\x03\x04"):
         from scoremodels.data.formats.excel import read_excel  # openpyxl is slow to import
 
-        return without_strays(read_excel(path, sheet))
+        return read_excel(path, sheet)
     if suffix in {".jsonl", ".ndjson", ".json"} or start.startswith(b'{"'):
         return read_json_lines(path, encoding)
-    return without_strays(read_delimited(path, encoding))
+    return read_delimited(path, encoding)
 
 
 def _start(path: Path) -> bytes:

@@ -25,7 +25,7 @@ _LABEL_COLUMNS = 3
 
 def without_strays(chunks: Iterable[Table]) -> Iterator[Table]:
     """Leave out summary rows and a row of units. Warnings name them, and the rows that are broken."""
-    for position, chunk in enumerate(filter(len, chunks)):
+    for position, chunk in enumerate(chunk for chunk in chunks if len(chunk) and chunk.names):
         yield _sifted(chunk, is_first=position == 0)
 
 
@@ -59,7 +59,8 @@ def _and_others(lines: NDArray[np.int64]) -> str:
 
 def _summaries(table: Table) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """The rows that are statistics of the others, and those at the end that may be."""
-    labels = pc.utf8_lower(pc.utf8_trim_whitespace(pc.coalesce(*table.cells.columns[:_LABEL_COLUMNS])))
+    first_filled = pc.coalesce(*(column.cast(pa.string()) for column in table.cells.columns[:_LABEL_COLUMNS]))
+    labels = pc.utf8_lower(pc.utf8_trim_whitespace(first_filled))
 
     def labelled(pattern: str) -> NDArray[np.bool_]:
         matches = pc.match_substring_regex(labels, rf"^({pattern})[.:]?( \(.*\))?$")
@@ -74,10 +75,10 @@ def _summaries(table: Table) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     # In a column of categories, such as low, average and high, a word that recurs is one of them.
     if 2 * pc.count_distinct(labels).as_py() <= len(table):
         found[rows] = np.isin(words, distinct[counts == 1])
-    rows = np.flatnonzero(found)
-    found[rows] = [_is_label_and_numbers(cells) for cells in _rows(table.cells.take(rows))]
+    is_plain = found.copy()
+    is_plain[found] = [_is_label_and_numbers(cells) for cells in _rows(table.cells.filter(found))]
     block = np.cumsum(~found)  # adjacent rows that were found share a number
-    certain = found & np.isin(block, block[found & labelled(_STATISTIC)])
+    certain = is_plain & np.isin(block, block[is_plain & labelled(_STATISTIC)])
     return certain, found & ~certain & (block == block[-1])
 
 
@@ -90,16 +91,18 @@ def _is_label_and_numbers(cells: Sequence[str]) -> bool:
 
 def _starts_with_units(table: Table) -> bool:
     """Whether the first row has no id and no number, and is filled only above numbers."""
-    if (table.cells[0][0].as_py() or "").strip() not in ("", "-"):
+    if len(table) < 2 or (table.cells[0][0].cast(pa.string()).as_py() or "").strip() not in ("", "-"):
         return False
-    columns = zip(*_rows(table.cells.slice(0, 10)), strict=True)
-    return len(table) > 1 and all(
-        not _is_number(top) and (any(map(_is_number, below)) or top == "-") for top, *below in columns if top
+    columns = [column for column in zip(*_rows(table.cells.slice(0, 10)), strict=True) if column[0]]
+    return bool(columns) and all(
+        not _is_number(top) and (any(map(_is_number, below)) or top == "-") for top, *below in columns
     )
 
 
 def _rows(cells: pa.Table) -> list[tuple[str, ...]]:
-    columns = ([(cell or "").strip() for cell in column.to_pylist()] for column in cells.columns)
+    columns = (
+        [(cell or "").strip() for cell in column.cast(pa.string()).to_pylist()] for column in cells.columns
+    )
     return list(zip(*columns, strict=True))
 
 

@@ -37,6 +37,7 @@ class Record:
         path = folder / RECORD
         if not os.path.lexists(path):
             return cls(folder, {})
+        outputs: dict[str, dict[str, Mark]]
         try:
             stored = json.loads(path.read_bytes())
             if "version" not in stored:

@@ -40,7 +40,7 @@ def test_statistics_and_units_are_no_responses(write, content, named):
         TABLE.replace("r3", "Max").replace("r5", "Min"),
         "band,x\n" + "low,1\naverage,2\nhigh,3\naverage,4\n" * 2,
         "text,audio\n"
-        + "".join(f"{word},{word}.wav\n" for word in ["a", "b", "c", "d", "e", "sum", "mean", "total"]),
+        + "".join(f"{word},{word}.wav\n" for word in ["a", "b", "c", "d", "sum", "mean", "total", "e"]),
         TABLE.replace("r0,1,0.5", "r0,-,-"),
         TABLE.replace("r0,", ","),
     ],
@@ -50,8 +50,16 @@ def test_responses_that_resemble_them_are_kept(write, content):
     assert len(table) == 8 and not table.warnings
 
 
-def test_a_last_row_called_max_is_kept_and_doubted(write):
-    table = read_table(write(TABLE + "Max,4,7.5\n"))
+def test_totals_are_left_out_of_typed_formats_too(tmp_path):
+    pd.DataFrame({"n": [1, 2, None], "id": ["a", "b", "Total"], "x": [1.5, 2, 3.5]}).to_parquet(
+        tmp_path / "t"
+    )
+    assert read_table(tmp_path / "t").text("id").tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("last", ["Max,4,7.5", "Average,all schools,4"])
+def test_a_doubtful_last_row_is_kept_and_marked(write, last):
+    table = read_table(write(TABLE + last))
     assert table.broken.tolist() == [False] * 8 + [True]
     assert "line 10 looks like" in table.warnings[0]
 
