@@ -86,6 +86,7 @@ def _lines(chart: Lines) -> str:
             shapes.insert(0, f'<polygon class="{style}" points="{_listed(outline)}"/>')
         shapes.append(f'<polyline class="{style}" points="{_listed(path)}"/>')
         if line.points:
+            style += " alone" if len(path) == 1 else ""
             points += [f'<text class="{style}" x="{a}%" y="{b}%">{_sign(line)}</text>' for a, b in path]
     keys = [
         f'<span><i class="{_style(line)}">{_sign(line) if line.points else ""}</i>{escape(line.name)}</span>'

@@ -78,7 +78,9 @@ class Glossary:
         self._spellings = {term[:1].upper() + term[1:]: term for term in self._terms if len(term) > 1}
         self._spellings |= {term: term for term in self._terms}
         longest_first = "|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True)))
-        self._pattern = re.compile(rf"(?<![\w+'-])({longest_first})((?<=\w\w)s)?(?![\w+-])")
+        self._pattern = re.compile(
+            rf"([(|]?)(?<![\w+'-])(({longest_first})(?:(?<=\w\w)s)?)(?![\w+-])([).,;:|']*)"
+        )
         self._ids: dict[str, str] = {}
         self._marked: dict[str, Markup] = {}
 
@@ -87,10 +89,14 @@ class Glossary:
         if text not in self._marked:
             pieces, end, seen = [], 0, set()
             for match in self._pattern.finditer(text):
-                term = self._spellings[match[1]]
+                before, words, spelling, after = match.groups()
+                term = self._spellings[spelling]
                 if term not in seen:
                     seen.add(term)
-                    pieces += [escape(text[end : match.start()]), self._button(match[0], term)]
+                    marked = self._button(words, term)
+                    if before or after:  # a line may break on either side of a button
+                        marked = Markup('<span class="joined">{}{}{}</span>').format(before, marked, after)
+                    pieces += [escape(text[end : match.start()]), marked]
                     end = match.end()
             self._marked[text] = Markup("").join([*pieces, text[end:]])
         return self._marked[text]

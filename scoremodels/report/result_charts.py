@@ -59,7 +59,7 @@ def subgroup_agreement(result: Analysis) -> Forest:
 def prompts(result: Analysis) -> Forest:
     own = _largest_parts(result, "prompts")
     pooled = Guide(_own(result, "leaderboard")["qwk"].iloc[0], "all prompts pooled")
-    return _forest(own, "qwk", own["prompt"], "QWK", np.where(own["small"], "weak", ""))._replace(
+    return _forest(own, "qwk", "prompt " + own["prompt"], "QWK", np.where(own["small"], "weak", ""))._replace(
         guides=[pooled]
     )
 

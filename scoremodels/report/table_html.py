@@ -44,7 +44,7 @@ def printed_width(sheet: Sheet) -> int:
 
 def _row_name(cell: Cell, heading: Callable[[str], str]) -> str:
     name = _content(cell) if cell.link or cell.interval or cell.mark else heading(cell.text)
-    return f'<th scope="row"{_marks(cell)}>{name}</th>'
+    return f'<th scope="row"{_marks(cell)}><p>{name}</p></th>'
 
 
 def _cell(cell: Cell, side: str) -> str:

@@ -118,6 +118,7 @@ def _line_style(line: Series) -> dict[str, Any]:
     return {
         "color": GREY if line.hue is None else COLOURS[line.hue],
         "marker": _MARKERS[(line.colour or 0) % len(_MARKERS)] if line.points else "",
+        "markersize": 7 if len(line.x) == 1 else 4,
         "linestyle": "--" if line.is_dashed else "-",
         "linewidth": 2.2 if line.colour == 0 else 1.2,
         "zorder": 3 if line.colour == 0 else 2,
