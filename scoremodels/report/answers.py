@@ -42,7 +42,11 @@ def answer_cards(result: Analysis) -> list[Card]:
             cards.append(Card(words, verdict.headline, verdict.answer, verdict.tone, question.chapter.title))
         elif question.needs and result.verdicts:
             cards.append(
-                Card(words, "Not checked", f"This needs {question.needs}: {option(question.option)}.")
+                Card(
+                    words,
+                    "Not checked",
+                    f"This needs {question.needs}, given with {option(question.option)}.",
+                )
             )
     if not cards:  # a folder from before there were verdicts
         cards = [Card("Which system leads?", result.leader.name, dict(result.findings).get("Leader", ""))]

@@ -59,9 +59,10 @@ CHOICE = Chapter(
         ),
         Figure(
             "leaderboard",
-            "QWK, with each model under its best rule",
-            "The recommended system is in bold, and a hollow point is really behind the best. Intervals can "
-            "overlap where a difference is sure, since all systems meet the same easy and hard responses.",
+            "QWK, with intervals",
+            "Of several rules, only the best is shown. The recommended system is in bold, and a hollow point "
+            "is really behind the best. Intervals can overlap where a difference is sure, since all systems "
+            "meet the same easy and hard responses.",
         ),
         Listing(
             "differences",

@@ -32,11 +32,17 @@ _LATEX = str.maketrans(
         "\N{MULTIPLICATION SIGN}": r"$\times$",
     }
 )
+# Beyond ASCII, plain pdfLaTeX sets most Latin letters with accents, and dashes and quotation marks.
+_BEYOND_PDFLATEX = re.compile(
+    r"[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĹ-ľŁ-ňŌ-ťŨ-űŴ-ž\u2013\u2014\u2018\u2019“”…]+"
+)
 _EMPHASIS = {"recommended": "bold", "agreed": "bold", "leader": "italics", "tied": "italics"}
 _IN_MARKDOWN = {"bold": "**{}**", "italics": "*{}*"}
 _IN_LATEX = {"bold": r"\textbf{{{}}}", "italics": r"\textit{{{}}}"}
 # A column with a longer text is set as paragraphs.
 _LONGEST_LINE = 45
+# A `tabular` cannot break across pages, so a longer table is several.
+_ROWS_ON_A_PAGE = 42
 
 
 def markdown_text(text: str) -> str:
@@ -44,7 +50,13 @@ def markdown_text(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return _BEYOND_PDFLATEX.sub(_for_any_engine, " ".join(text.split()).translate(_LATEX))
+
+
+def _for_any_engine(match: re.Match[str]) -> str:
+    """XeLaTeX and LuaLaTeX get the characters, and pdfLaTeX, which would stop at them, their code points."""
+    points = "".join(f"(U+{ord(character):04X})" for character in match[0])
+    return rf"{{\ifdefined\Umathchar{{}}{match[0]}\else{{}}{points}\fi}}"
 
 
 def summary_markdown(page: Page) -> str:
@@ -120,8 +132,12 @@ def latex_table(sheet: Sheet) -> str:
         " & ".join(map(_latex_cell, row)) + r" \\" for row in [list(map(Cell, sheet.headings)), *sheet.rows]
     )
     alignment = "".join(_alignment(sheet, place) for place in range(len(sheet.headings)))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([*lines, r"\end{tabular}", *([_rest(sheet)] if sheet.omitted else []), ""])
+    top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule"]
+    pages = [
+        "\n".join([*top, *rows[start : start + _ROWS_ON_A_PAGE], r"\bottomrule", r"\end{tabular}", ""])
+        for start in range(0, max(len(rows), 1), _ROWS_ON_A_PAGE)
+    ]
+    return "\\par\n".join(pages + ([f"{_rest(sheet)}\n"] if sheet.omitted else []))
 
 
 def _markdown_cell(cell: Cell) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 
 from scoremodels.analysis.analyse import Analysis
 from scoremodels.analysis.error_rates import error_rates
+from scoremodels.analysis.systems import GIVEN
 from scoremodels.report import contents, crossed, meanings, overview
 from scoremodels.report.answers import answer_cards
 from scoremodels.report.cells import Cell, Sheet, sheet_of
@@ -59,7 +60,9 @@ class _Builder:
     def section(self, chapter: Chapter) -> Section:
         parts = [part for entry in chapter.entries for part in self._shown(entry)]
         if chapter is contents.CHOICE and not self.result.is_evaluation:
-            parts += [Facts("The models", _models(self.result)), Facts("The rules", _rules(self.result))]
+            parts.append(Facts("The models", _models(self.result)))
+        if chapter is contents.CHOICE and set(self.result.metrics["rule"]) != {GIVEN}:
+            parts.append(Facts("The rules", _rules(self.result)))
         if chapter is contents.AGREEMENT:
             said = [verdict.answer for verdict in self.result.verdicts if verdict.kind == "agreement"]
             parts = [*(Text(answer, link=self._rates_link("agreement")) for answer in said), *parts]
@@ -223,12 +226,21 @@ def _record(result: Analysis, shown: set[str], exports: bool) -> Section:
         if exports and name not in contents.POINTS_TO_PLOT:
             row += [Cell("Markdown", link=f"tables/{name}.md"), Cell("LaTeX", link=f"tables/{name}.tex")]
         rows.append(row + [Cell("")] * (4 - len(row)))
-    files = filled(Sheet(["Table", "Every row", "To read", "To typeset"], [False] * 4, rows))
+    if exports:
+        rows.append(
+            [
+                Cell("The confusion matrix as a figure"),
+                Cell("SVG", link="figures/confusion.svg"),
+                Cell(""),
+                Cell(""),
+            ]
+        )
+    files = filled(Sheet(["What", "In full", "To read", "To typeset"], [False] * 4, rows))
     facts = [("Data", note) for note in result.dataset.notes]
     facts += [("Features", f"From {result.dataset.backend}.")] if result.dataset.backend else []
     facts += [
         ("Seed", str(result.options.seed)),
         ("Made with", ", ".join(f"{name} {version}" for name, version in versions().items())),
     ]
-    further = Table("", "Further tables", files, "These are files beside this page.")
+    further = Table("", "Further files", files, "These lie beside this page.")
     return Section("Record", [further, Facts("This run", facts)])
