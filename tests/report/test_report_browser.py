@@ -22,8 +22,8 @@ LEAST_CONTRAST = """() => {
         .reduce((sum, part, place) => sum + part * [0.2126, 0.7152, 0.0722][place], 0.05);
     const behind = box => getComputedStyle(box).backgroundColor.startsWith('rgb(')
         ? getComputedStyle(box).backgroundColor : behind(box.parentElement);
-    return Math.min(...[...document.querySelectorAll(':is(#verdict, #choice, #limits) :is(p, th, a, small, span)')]
-    .map(box => {
+    const texts = document.querySelectorAll(':is(#verdict, #choice, #limits) :is(p, th, a, small, span)');
+    return Math.min(...[...texts].map(box => {
         const ratio = light(getComputedStyle(box).color) / light(behind(box));
         return Math.max(ratio, 1 / ratio);
     }));
