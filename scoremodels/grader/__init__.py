@@ -3,5 +3,6 @@
 from scoremodels.fitted import FittedScorer  # a pickled grader names it here
 from scoremodels.grader.estimator import Grader
 from scoremodels.grader.saved import load
+from scoremodels.grader.whole_test import WholeTestGrader
 
-__all__ = ["FittedScorer", "Grader", "load"]
+__all__ = ["FittedScorer", "Grader", "WholeTestGrader", "load"]

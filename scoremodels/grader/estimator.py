@@ -33,7 +33,8 @@ from scoremodels.fitted import fit_rule, levels_by
 from scoremodels.grader.assembly import preparations
 from scoremodels.grader.pairs import train_on_pairs
 from scoremodels.grader.plain import PlainRule, PlainScorer, plain_rule, plain_scorer
-from scoremodels.grader.profile import NO_FEATURES, Graded, Profile, learn_profile
+from scoremodels.grader.predictions import explanation_table, prediction_table
+from scoremodels.grader.profile import Graded, Profile, learn_profile
 from scoremodels.grader.resolve import name_of, resolve_model, resolve_rule, taken_as_is
 from scoremodels.grader.sample import Sample
 from scoremodels.grader.training import Trained, train
@@ -210,26 +211,19 @@ class Grader(RegressorMixin, BaseEstimator):
             raise _Unavailable(f"The model {name} gives no probabilities. Use predict_raw.")
         return lambda X: np.asarray(self.scores(X).distribution)
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
-        """`raw`, `score`, any probabilities as `p_LEVEL`, `unusual` and `review_priority`.
+    def predict_table(self, X: Any, explain: bool = False) -> pd.DataFrame:
+        """`raw`, `score`, `low`, `high`, any probabilities as `p_LEVEL`, `unusual` and `review_priority`.
 
-        `unusual` names the feature that lies farthest outside the training data, if one is far outside.
-        `review_priority` is the expected gain in QWK from a human's score, in units of squared error.
+        A human's score lies from `low` to `high` nine times in ten. `unusual` says why a response needs a
+        human instead, if it does. `review_priority` is the expected gain in QWK from a human's score, in
+        units of squared error. With `explain`, `base` and the columns `by_FEATURE` add up to `raw`.
         """
         profile, given = self.profile_, self.read(X)
         features = given if self._takes_numbers else _numeric_part(given, profile.names)
-        scores, levels = self._graded(self._scores_of(given))
-        table = {"raw": scores.raw, "score": self.scale_.decode(levels)}
-        if scores.distribution is not None:
-            table |= {
-                f"p_{name}": p for name, p in zip(self.scale_.names, scores.distribution.T, strict=True)
-            }
-        table["unusual"] = profile.unusual(features)
-        # With nothing measured the score is a guess, and no human's score could save more.
-        most = np.ptp(self.scale_.values) ** 2
-        gain = np.minimum(profile.gain.predict(features, scores.raw, levels), most)
-        table["review_priority"] = np.where(table["unusual"] == NO_FEATURES, most, gain)
-        return pd.DataFrame(table, index=X.index if isinstance(X, pd.DataFrame) else None)
+        table = prediction_table(features, self._graded(self._scores_of(given)), profile, self.scale_)
+        if explain:
+            table = table.join(explanation_table(features, self.plain_scorer(), profile))
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Quadratic weighted kappa."""

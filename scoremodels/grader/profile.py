@@ -6,15 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scoremodels.grader.held_out import Agreement, measure_agreement
+from scoremodels.grader.ranges import Ranges, learn_ranges
 from scoremodels.grader.sample import Sample
+from scoremodels.grader.summaries import Summaries, summarise
 from scoremodels.routing import GainModel, fit_gain
 from scoremodels.rules.base import Scores
-from scoremodels.store.document import array_to_json
+from scoremodels.store.document import array_to_json, record_from_json, record_to_json
 from scoremodels.store.forms import Floats
 
-NO_FEATURES = "no features"
+NO_FEATURES, MOSTLY_EMPTY, ALL_ZERO = "no features", "mostly empty", "all zero"
 # A feature is far out when it passes the training range by this many SDs.
 _FAR_SDS = 3
+_OPTIONAL: dict[str, type] = {"summaries": Summaries, "ranges": Ranges, "agreement": Agreement}
 
 
 class Graded(NamedTuple):
@@ -26,27 +30,50 @@ class Graded(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Profile:
+    """A version 1 file has none of the optional parts. Two of them need scores that are out of fold."""
+
     names: tuple[str, ...]  # of the numeric features, which are all that it describes
     usual_range: Floats  # the lowest and the highest value of each that is not far out
     gain: GainModel
+    summaries: Summaries | None = None
+    ranges: Ranges | None = None
+    agreement: Agreement | None = None
 
     def unusual(self, features: Floats) -> NDArray[np.object_]:
-        """The feature that lies farthest outside the training data, if one is far outside."""
+        """Why each response needs a human, if it does: too little was measured, or a feature is far out."""
+        causes = np.full(len(features), "", object)
         if not self.names:
-            return np.full(len(features), "", object)
+            return causes
         low, high = self.usual_range
+        far = ((features < low) | (features > high)).any(axis=1)
         with np.errstate(invalid="ignore"):
-            beyond = np.nan_to_num(np.maximum(low - features, features - high) / (high - low))
-        farthest = np.where(beyond.max(axis=1) > 0, np.array(self.names, object)[beyond.argmax(axis=1)], "")
-        return np.where(np.isnan(features).all(axis=1), NO_FEATURES, farthest)
+            beyond = np.nan_to_num(np.maximum(low - features[far], features[far] - high) / (high - low))
+        causes[far] = np.array(self.names, object)[beyond.argmax(axis=1)]
+        is_empty, is_expected = np.isnan(features), np.ones(len(self.names), dtype=bool)
+        if self.summaries:
+            is_expected = self.summaries.empties.mean[:-1] < 0.5
+            if self._zeros_mean_nothing(self.summaries):
+                causes[(is_empty | (features == 0)).all(axis=1)] = ALL_ZERO
+        causes[2 * is_empty[:, is_expected].sum(axis=1) > is_expected.sum()] = MOSTLY_EMPTY
+        causes[is_empty.all(axis=1)] = NO_FEATURES
+        return causes
+
+    @staticmethod
+    def _zeros_mean_nothing(summaries: Summaries) -> bool:
+        """As with an empty essay. It is otherwise where features are centred, or are often zero anyway."""
+        return np.count_nonzero(np.abs(summaries.medians[:-1]) > 2 * summaries.values.sd[:-1]) >= 3
 
     def to_json(self) -> dict[str, Any]:
-        return {"usual_range": array_to_json(self.usual_range), "gain": self.gain.to_dict()}
+        parts = {name: record_to_json(getattr(self, name)) for name in _OPTIONAL}
+        return {"usual_range": array_to_json(self.usual_range), "gain": self.gain.to_dict(), **parts}
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Profile":
         names = tuple(map(str, document["features"]))
-        return cls(names, np.array(document["usual_range"], float), GainModel.from_dict(document["gain"]))
+        parts = {name: record_from_json(kind, document.get(name)) for name, kind in _OPTIONAL.items()}
+        return cls(
+            names, np.array(document["usual_range"], float), GainModel.from_dict(document["gain"]), **parts
+        )
 
 
 def learn_profile(
@@ -56,9 +83,15 @@ def learn_profile(
 
     `features` starts with the sample's rows; a fit from pairs adds the responses that were only judged.
     """
-    rated = features[: len(sample)]
-    gain = fit_gain(rated, training.scores.raw, training.levels, sample.human, sample.second_rating)
-    return Profile(names, _usual_range(features), gain)
+    rated, human, scale, groups = features[: len(sample)], sample.human, sample.scale, sample.groups
+    gain = fit_gain(rated, training.scores.raw, training.levels, human, sample.second_rating)
+    summaries = summarise(rated, (out_of_fold or training).levels, scale, groups)
+    ranges = agreement = None
+    if out_of_fold:
+        raw, levels = out_of_fold.scores.raw, out_of_fold.levels
+        ranges = learn_ranges(raw, levels, human, scale, groups)
+        agreement = measure_agreement(human, levels, *ranges.around(raw, levels, scale), scale, groups)
+    return Profile(names, _usual_range(features), gain, summaries, ranges, agreement)
 
 
 def _usual_range(features: Floats) -> Floats:

@@ -6,20 +6,26 @@ from typing import Any
 import numpy as np
 
 from scoremodels.data.scale import Scale
-from scoremodels.errors import cause_of
+from scoremodels.errors import InputError, cause_of
 from scoremodels.grader.estimator import Grader, Origin
 from scoremodels.grader.plain import PlainRule, PlainScorer
 from scoremodels.grader.profile import Profile
+from scoremodels.grader.whole_test import AnyGrader, WholeTestGrader
 from scoremodels.store.document import damaged, form_from_json, read_document
 
 
-def load(path: str | Path) -> Grader:
+def load(path: str | Path) -> Any:
     """Read a grader's file. It holds numbers and text alone, and no code runs.
 
     Parameters
     ----------
     path : str or Path
         A file that `Grader.save` or `scoremodels fit` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Grader or WholeTestGrader
+        Whichever was saved.
 
     Examples
     --------
@@ -29,9 +35,34 @@ def load(path: str | Path) -> Grader:
     """
     document = read_document(Path(path))
     try:
-        return grader_from_json(document)
+        if "cells" not in document:
+            return grader_from_json(document)
+        cells = {
+            (cell["trait"], cell["prompt"]): grader_from_json(cell["grader"]) for cell in document["cells"]
+        }
+        return WholeTestGrader(cells, document["prompt_name"])
     except (LookupError, TypeError, ValueError) as error:
         raise damaged(Path(path), cause_of(error)) from None
+
+
+def whole_test_of(grader: AnyGrader | str | Path) -> WholeTestGrader:
+    """From a grader of either kind, or its file. A single one is a test of one trait, on any prompt."""
+    grader = load(grader) if isinstance(grader, str | Path) else grader
+    if isinstance(grader, Grader):
+        return WholeTestGrader({(grader.score_name, None): grader})
+    if not isinstance(grader, WholeTestGrader):
+        raise InputError(f"Give a fitted grader or the path of its file, not a {type(grader).__name__}.")
+    return grader
+
+
+def refit_note(grader: WholeTestGrader, name: str) -> str:
+    """What a grader from a version 1 file lacks; empty for any other."""
+    if all(cell.profile_.summaries for cell in grader.cells.values()):
+        return ""
+    return (
+        f"{name} was saved in format version 1. Fit it again to add a range for each score, and the "
+        "summaries of the training rows that monitoring needs."
+    )
 
 
 def grader_from_json(document: dict[str, Any]) -> Grader:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -118,6 +118,31 @@ def array_to_json(array: Any) -> Any:
     if np.isfinite(array).all():
         return array.tolist()
     return np.where(np.isfinite(array), array.astype(object), array.astype(str)).tolist()
+
+
+def record_to_json(record: Any) -> dict[str, Any] | None:
+    """A dataclass of numbers, arrays and other such records."""
+    if record is None:
+        return None
+    return {
+        name: record_to_json(part) if is_dataclass(part) else array_to_json(part)
+        for name, part in vars(record).items()
+    }
+
+
+def record_from_json(kind: Any, saved: dict[str, Any] | None) -> Any:
+    if saved is None:
+        return None
+    parts: dict[str, Any] = {}
+    for field in fields(kind):
+        part = saved[field.name]
+        if is_dataclass(field.type):
+            parts[field.name] = record_from_json(field.type, part)
+        else:
+            parts[field.name] = (
+                field.type(part) if field.type in (bool, int, float) else np.array(part, float)
+            )  # type: ignore[operator]
+    return kind(**parts)
 
 
 def form_to_json(form: Form) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from scoremodels.selection import quantize_columns
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
-_ACTIVATIONS = {
+ACTIVATIONS = {
     "identity": np.asarray,
     "logistic": expit,
     "tanh": np.tanh,
@@ -82,7 +82,7 @@ class Linear:
     activation: str = "identity"
 
     def __call__(self, X: Floats) -> Floats:
-        return _ACTIVATIONS[self.activation](X @ self.weights + self.intercept)
+        return ACTIVATIONS[self.activation](X @ self.weights + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
