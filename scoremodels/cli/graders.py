@@ -7,7 +7,7 @@ import typer
 
 from scoremodels.cli import options as given
 from scoremodels.cli.console import say
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, counted, option
 
 GraderFile = Annotated[Path, typer.Argument(metavar="GRADER", help="The file that `fit` wrote.")]
 NewTable = Annotated[Path, typer.Argument(help="The responses' features.")]
@@ -21,23 +21,41 @@ def predict(
     review_budget: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Mark this share of the responses for a human.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add what each feature contributed to each raw score.")
+    ] = False,
     id: given.Id = None,
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
 ) -> None:
     """Score new responses with a saved grader."""
     from scoremodels.deploy.batch import NewResponses, write_scores
-    from scoremodels.grader import load
+    from scoremodels.grader.contributions import method_of
+    from scoremodels.grader.saved import refit_note, whole_test_of
 
-    _spare(out, grader, table, is_table=True)
-    saved = load(grader)
-    tally = write_scores(saved, NewResponses(table, id, encoding, sheet), out, review_budget)
-    if saved.provenance.get("simulated"):
+    _check_out(out, "scores", grader, table)
+    saved = whole_test_of(grader)
+    tally = write_scores(saved, NewResponses(table, id, encoding, sheet), out, review_budget, explain)
+    if any(cell.provenance.get("simulated") for cell in saved.cells.values()):
         say("This grader was fitted to simulated data.")
+    if note := refit_note(saved, grader.name):
+        say(note)
     say(*tally.notes())
-    typer.echo(f"Scored {tally.rows:,} responses: {out}")
+    typer.echo(f"Scored {tally.rows - tally.unknown_prompts.total():,} responses: {out}")
+    if explain:
+        methods = dict.fromkeys(method_of(cell.forms) for cell in saved.cells.values())
+        typer.echo(
+            "Each 'by_' column is what a feature added beyond its training median, by "
+            f"{'; or '.join(methods)}. It describes the model, not what would make the response better."
+        )
+    if unusual := tally.causes.total():
+        typer.echo(
+            f"The machine should not score {unusual:,} of the {tally.rows:,}: 'unusual' gives the cause, and "
+            "'review' is True. Report a human's score for those."
+        )
     if review_budget is not None:
-        typer.echo(f"{tally.marked:,} are marked for review. Fill in 'human', then run `scoremodels merge`.")
+        human = "'human'" if len(saved.traits) == 1 else "the 'human_' columns"
+        typer.echo(f"{tally.marked:,} are marked for review. Fill in {human}, then run `scoremodels merge`.")
 
 
 def merge(
@@ -47,7 +65,8 @@ def merge(
     out: OutTable,
     average: Annotated[bool, typer.Option("--average", help="Average the two scores, not replace.")] = False,
     score: Annotated[
-        str | None, typer.Option(metavar="COL", help="The reviews' column. [default: human]")
+        str | None,
+        typer.Option(metavar="COL", help="The reviews' column; one for each trait. [default: human]"),
     ] = None,
     exclude: given.Exclude = None,
     id: given.Id = None,
@@ -57,21 +76,32 @@ def merge(
     """Merge human reviews with the machine's scores, in a table that can feed the next fit."""
     from scoremodels.deploy.batch import NewResponses
     from scoremodels.deploy.reviews import read_reviews, write_merged
-    from scoremodels.grader import load
+    from scoremodels.grader.saved import whole_test_of
 
-    _spare(out, grader, table, reviews, is_table=True)
-    saved = load(grader)
-    codes = [code.strip() for code in (exclude or "").split(",") if code.strip()]
-    human = read_reviews(saved, reviews, score, codes, id, encoding)
-    counts = write_merged(saved, NewResponses(table, id, encoding, sheet), human, out, average)
-    typer.echo(f"Merged {counts['reviewed']:,} human scores into {counts['scored']:,} responses: {out}")
-    typer.echo(
-        f"Report 'final_score'. The next fit takes --score {saved.score_name}, which is human scores alone."
-    )
+    _check_out(out, "merged table", grader, table, reviews)
+    saved = whole_test_of(grader)
+    human = read_reviews(saved, reviews, names_in(score), names_in(exclude), id, encoding)
+    tally, counts = write_merged(saved, NewResponses(table, id, encoding, sheet), human, out, average)
+    say(*(f"Warning: {warning}" for warning in human.table.warnings), *tally.notes())
+    if counts["waiting"]:
+        say(
+            f"Warning: no human has scored {counted(counts['waiting'], 'response')} that the machine should "
+            "not score. Hold back each row that has a cause in 'needs_review'."
+        )
+    typer.echo(f"Merged {counts['reviewed']:,} human scores into {tally.rows:,} responses: {out}")
+    final = "'final_score'" if len(saved.traits) == 1 else "the 'final_score_' columns"
+    next_fit = option("score", ",".join(saved.traits))
+    typer.echo(f"Report {final}. The next fit takes {next_fit}, which is human scores alone.")
 
 
-def _spare(out: Path, *inputs: Path | None, is_table: bool = False) -> None:
-    if any(path and path.resolve() == out.resolve() for path in inputs):
-        raise InputError(f"--out would overwrite {out}, which this command reads. Choose another name.")
-    if is_table and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json", ".jsonl"):
+def names_in(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+def _check_out(out: Path, kind: str, *inputs: Path) -> None:
+    from scoremodels.files import check_file
+
+    # Whether an earlier file may be replaced is known only once the new one is.
+    check_file(out, kind, inputs, is_intact=lambda _: True)
+    if out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json", ".jsonl"):
         raise InputError(f"The scores are written as CSV. Name the file {out.with_suffix('.csv')}.")

@@ -72,6 +72,18 @@ class WholeTestGrader:
     def id_name(self) -> str | None:
         return next((grader.id_name for grader in self.cells.values() if grader.id_name), None)
 
+    @property
+    def top_priority(self) -> float:
+        """The `review_priority` of a response that the machine should not score."""
+        graders = self.cells.values()
+        units = [1.0 if self._is_single else _score_variance(grader) for grader in graders]
+        most = max(np.ptp(each.scale_.values) ** 2 / unit for each, unit in zip(graders, units, strict=True))
+        return most * len(self.traits)
+
+    @property
+    def _is_single(self) -> bool:
+        return len(self.cells) == 1 and not self.prompts
+
     def check_backend(self, backend: str | None) -> None:
         for grader in self.cells.values():
             grader.check_backend(backend)
@@ -90,7 +102,7 @@ class WholeTestGrader:
         A response to an unknown prompt has no scores, and `unusual` says so. `review_priority` is summed over
         the traits, and counted in variances of each grader's scores so that no scale outweighs another.
         """
-        if len(self.cells) == 1 and not self.prompts:
+        if self._is_single:
             return next(iter(self.cells.values())).predict_table(X, explain)
         frame = self._frame(X)
         unusual, priority = np.full(len(frame), "", object), np.zeros(len(frame))
@@ -103,8 +115,7 @@ class WholeTestGrader:
             known[rows] = True
             scored[trait].append(table.drop(columns=_FOR_THE_ROW))
         unusual[~known] = UNKNOWN_PROMPT
-        most = max(np.ptp(each.scale_.values) ** 2 / _score_variance(each) for each in self.cells.values())
-        priority[unusual != ""] = most * len(self.traits)
+        priority[unusual != ""] = self.top_priority
 
         by_trait = [self._joined(trait, tables, len(frame), explain) for trait, tables in scored.items()]
         table = pd.concat(
