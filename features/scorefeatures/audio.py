@@ -46,9 +46,8 @@ def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> n
     >>> samples = read_audio(upload.read(), max_seconds=120)  # doctest: +SKIP
     """
     parts = [np.empty(0, np.float32)]
-    with open_recording(path) as recording:
-        recording.seconds(max_seconds)
-        for rate, blocks in groupby(recording.blocks(max_seconds), itemgetter(0)):
+    with open_recording(path, max_seconds) as recording:
+        for rate, blocks in groupby(recording.blocks(), itemgetter(0)):
             mono = (_mono(block) for _, block in blocks)
             if rate == RATE:
                 parts += mono
@@ -61,8 +60,8 @@ def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> n
 
 def check_audio(path: AudioSource) -> float:
     """A recording's length in seconds. It is not decoded, yet most unusable files are refused."""
-    with open_recording(path) as recording:
-        return recording.seconds(MAX_MINUTES * 60)
+    with open_recording(path, MAX_MINUTES * 60) as recording:
+        return recording.seconds
 
 
 def resample(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -72,7 +71,7 @@ def resample(samples: np.ndarray, rate: int) -> np.ndarray:
         raise SpeechError(f"The samples have the shape {samples.shape}. Give frames, or frames by channels.")
     block = samples[:, None] if samples.ndim == 1 else samples
     check_signal(rate, block.shape[1])
-    check_length(len(block) / rate - 1, MAX_MINUTES * 60)
+    check_length(len(block) / rate, MAX_MINUTES * 60)
     return _mono(block) if rate == RATE else soxr.resample(_mono(block), rate, RATE)
 
 

@@ -2,10 +2,11 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -24,30 +25,31 @@ _BLOCK_VALUES = 1 << 20
 _DAMAGED_SHARE = 0.05  # of the packets; a seam between joined files spoils one
 _LONGEST_PACKET = 10.0  # seconds; what claims more spans a seam or a pause in recording
 _TAG_BYTES = 4096
+_MP3_HEADER = re.compile(rb"\x00{9}(Xing|Info)")
+_MOST_SEAMS = 500
 
 
 class Recording:
     """An open recording. Its format is told by its content, and its length by its packets: headers err."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file = file
+    def __init__(self, file: IO[bytes], name: str, max_seconds: float) -> None:
+        """Finds the length without decoding, and raises SpeechError as soon as it passes `max_seconds`."""
+        self._file, self._max_seconds = file, max_seconds
         self.name = name
-
-    def seconds(self, max_seconds: float) -> float:
-        """The length, found without decoding. Raises SpeechError as soon as it passes `max_seconds`."""
-        seconds = 0.0
-        with self._packets() as (stream, packets):
-            tick = float(stream.time_base or 0)
+        self.seconds = 0.0
+        self._seams: list[int] = []
+        with self._packets(file) as (stream, packets):
+            tick, is_mp3 = float(stream.time_base or 0), stream.container.format.name == "mp3"
             for packet in packets:
                 if 0 < (length := (packet.duration or 0) * tick) < _LONGEST_PACKET:
-                    seconds += length
-                # A codec's padding must not refuse a recording of just the longest length.
-                check_length(seconds - 1, max_seconds)
-        return seconds
+                    self.seconds += length
+                check_length(self.seconds, max_seconds)
+                if is_mp3 and packet.pos and _MP3_HEADER.search(bytes(packet)):
+                    self._seams.append(packet.pos)
 
-    def blocks(self, max_seconds: float) -> Iterator[tuple[int, np.ndarray]]:
+    def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """The sample rate, which joined files may change, and the next frames by channels."""
-        for (rate, channels, _), frames in groupby(self._frames(max_seconds), _shape):
+        for (rate, channels, _), frames in groupby(self._frames(), _shape):
             waiting = av.AudioFifo()
             for frame in frames:
                 frame.pts = None
@@ -57,37 +59,47 @@ class Recording:
             if waiting.samples:
                 yield rate, _array(waiting)
 
-    def _frames(self, max_seconds: float) -> Iterator[av.AudioFrame]:
+    def _frames(self) -> Iterator[av.AudioFrame]:
         seconds, decoded, damaged = 0.0, 0, 0
-        with self._packets() as (stream, packets):
-            for packet in packets:
-                try:
-                    frames = stream.decode(packet)
-                except av.FFmpegError:
-                    damaged += 1
-                    continue
-                for frame in frames:
-                    check_signal(frame.sample_rate, frame.layout.nb_channels)
-                    decoded += 1
-                    seconds += frame.samples / frame.sample_rate
-                    check_length(seconds - 1, max_seconds)
-                    yield frame
+        for part in self._parts():
+            with self._packets(part) as (stream, packets):
+                for packet in packets:
+                    try:
+                        frames = stream.decode(packet)
+                    except av.FFmpegError:
+                        damaged += 1
+                        continue
+                    for frame in frames:
+                        check_signal(frame.sample_rate, frame.layout.nb_channels)
+                        decoded += 1
+                        seconds += frame.samples / frame.sample_rate
+                        check_length(seconds, self._max_seconds)
+                        yield frame
         if damaged > (1 + _DAMAGED_SHARE * decoded if decoded else 0):
             raise SpeechError(
                 f"{self.name} is damaged: part of it cannot be decoded. Export or copy it again."
             )
 
+    def _parts(self) -> Iterator[IO[bytes]]:
+        """Joined MP3 files are decoded apart, or each would bring its encoder's padding as a gap."""
+        if not 0 < len(self._seams) <= _MOST_SEAMS:
+            yield self._file
+            return
+        for start, stop in pairwise([0, *self._seams, self._file.seek(0, os.SEEK_END)]):
+            self._file.seek(start)
+            yield io.BytesIO(self._file.read(stop - start))
+
     @contextmanager
-    def _packets(self) -> Iterator[tuple[av.AudioStream, Iterator[av.Packet]]]:
+    def _packets(self, file: IO[bytes]) -> Iterator[tuple[av.AudioStream, Iterator[av.Packet]]]:
         options = {
             "format_whitelist": _FORMATS,
             "codec_whitelist": _audio_decoders(),
             "protocol_whitelist": "none",
-            "ignore_length": str(int(self._outruns_its_header())),
+            "ignore_length": str(int(_outruns_its_header(file))),
         }
-        self._file.seek(0)
+        file.seek(0)
         try:
-            with av.open(self._file, "r", container_options=options, metadata_errors="ignore") as container:
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
                 if not container.streams.audio:
                     raise SpeechError(f"{self.name} has no sound track. Record it again.")
                 stream = container.streams.audio[0]
@@ -102,16 +114,17 @@ class Recording:
                 "Export it again, as WAV, FLAC, MP3, M4A, Ogg or WebM."
             ) from None
 
-    def _outruns_its_header(self) -> bool:
-        """Whether a WAV file goes on past its stated end, as when its recorder was stopped short."""
-        self._file.seek(0)
-        header = self._file.read(8)
-        stated = int.from_bytes(header[4:], "little")
-        return header.startswith(b"RIFF") and self._file.seek(0, os.SEEK_END) > stated + _TAG_BYTES
+
+def _outruns_its_header(file: IO[bytes]) -> bool:
+    """Whether a WAV file goes on past its stated end, as when its recorder was stopped short."""
+    file.seek(0)
+    header = file.read(8)
+    stated = int.from_bytes(header[4:], "little")
+    return header.startswith(b"RIFF") and file.seek(0, os.SEEK_END) > stated + _TAG_BYTES
 
 
 @contextmanager
-def open_recording(source: AudioSource) -> Iterator[Recording]:
+def open_recording(source: AudioSource, max_seconds: float) -> Iterator[Recording]:
     """A file by its path, its bytes, or the rest of an open file, which is left open."""
     if isinstance(source, str | os.PathLike):
         name, file = Path(source).name, _opened(Path(source))
@@ -120,7 +133,7 @@ def open_recording(source: AudioSource) -> Iterator[Recording]:
     with file:
         if not file.read(1):
             raise SpeechError(f"{name} is an empty file. Record or copy it again.")
-        yield Recording(file, name)
+        yield Recording(file, name, max_seconds)
 
 
 def check_signal(rate: int, channels: int) -> None:
@@ -133,7 +146,8 @@ def check_signal(rate: int, channels: int) -> None:
 
 
 def check_length(seconds: float, max_seconds: float) -> None:
-    if seconds > max_seconds:
+    # A codec's padding must not refuse a recording of just the longest length.
+    if seconds > max_seconds + 1:
         limit = f"{max_seconds / 60:g} minutes" if max_seconds >= 120 else f"{max_seconds:g} seconds"
         raise SpeechError(f"The recording is longer than {limit}. Split it.")
 

@@ -129,6 +129,11 @@ def test_joined_files_are_read_to_the_end(kind, subtype, second_rate):
     assert likeness(samples[SECONDS * RATE :]) > 0.95
 
 
+def test_joined_mp3_files_have_no_gap():
+    part = encoded("mp3", "libmp3lame", RATE)
+    np.testing.assert_array_equal(read_audio(part + part), np.tile(read_audio(part), 2))
+
+
 def test_a_chain_that_cannot_be_followed_is_not_read_in_part():
     with pytest.raises(SpeechError, match="cannot be read"):
         read_audio(written(kind="OGG") + written(rate=44_100, kind="OGG"))
