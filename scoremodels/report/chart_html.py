@@ -52,6 +52,8 @@ def _forest(chart: Forest) -> str:
         for each in chart.estimates
     ]
     keys = [f'<span><i class="guide"></i>{escape(name)}</span>' for _, name in guides if name]
+    if chart.omitted:
+        keys.append(f"<span>({chart.omitted:,} more are not drawn)</span>")
     return (
         f'<div class="chart"><div class="forest">{"".join(rows)}{_x_ticks(ticks, x)}</div>'
         f'<div class="legend"><span>{escape(chart.axis.label)}</span>{"".join(keys)}</div></div>'

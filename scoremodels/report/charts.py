@@ -46,6 +46,7 @@ class Forest(NamedTuple):
     guides: Sequence[Guide] = ()
     band: Span | None = None  # the acceptable range
     bars: bool = False
+    omitted: int = 0  # estimates for which there was no room
 
     def scale(self) -> tuple[Span, Sequence[tuple[float, str]]]:
         values = [value for each in self.estimates for value in (each.value, each.low, each.high)]

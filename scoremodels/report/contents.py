@@ -195,8 +195,8 @@ FAIRNESS = Chapter(
         Figure(
             "bias",
             "Bias of {system}",
-            "Right of zero, a subgroup is scored higher than others of the same ability. A hollow point is a "
-            "subgroup too small to judge.",
+            "In SDs of the human score. Right of zero, a subgroup is scored higher than others of the same "
+            "ability. A hollow point is a subgroup too small to judge.",
         ),
         Figure(
             "subgroup_agreement",
@@ -275,7 +275,7 @@ TRAINING_SIZE = Chapter(
         Figure(
             "learning_curves",
             "Learning curves",
-            "Each model under its best rule. The band is the 95% interval of {system}.",
+            "Up to twelve models, each under its best rule. The band is the 95% interval of {system}.",
         ),
         Figure(
             "learning_curves_pearson",
@@ -315,7 +315,11 @@ PROMPTS = Chapter(
     "How {system} does within each prompt, which a figure for all prompts together can hide.",
     (
         Findings(("Prompts",), "prompts"),
-        Figure("prompts", "QWK of {system} by prompt", "A hollow point has too few responses to judge."),
+        Figure(
+            "prompts",
+            "QWK of {system} by prompt",
+            "A hollow point has too few responses to judge. Of many prompts, the weakest are drawn.",
+        ),
         Listing(
             "prompts",
             "{system} by prompt",
@@ -347,7 +351,7 @@ LENGTH = Chapter(
         Figure(
             "length",
             "Error of {system} by length",
-            "Right of zero, it scores responses of that length higher than humans do.",
+            "In score points. Right of zero, it scores responses of that length higher than humans do.",
         ),
         Listing(
             "length",

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from scoremodels.analysis.acceptance import acceptance_limits
 from scoremodels.analysis.analyse import Analysis
+from scoremodels.report.cells import verdict_mark
 from scoremodels.report.charts import Axis, Chart, Columns, Estimate, Forest, Guide, Lines, Matrix, Series
 from scoremodels.report.lookup import contenders, curve_of, rows_of, shown_model, subgroup_names
 
@@ -24,7 +25,8 @@ def leaderboard(result: Analysis) -> Forest:
     shown = contenders(result, _MAX_ROWS)
     behind = np.where(shown["standing"] == "behind", "weak", "")
     styles = np.where(shown["system"] == result.recommended.name, "chosen", behind)
-    return _forest(shown, "qwk", shown["system"], "QWK", styles)._replace(guides=[_qwk_limit(result)])
+    chart = _forest(shown, "qwk", shown["system"], "QWK", styles)
+    return chart._replace(guides=[_qwk_limit(result)], omitted=len(contenders(result)) - len(shown))
 
 
 def yardstick(result: Analysis) -> Forest:
@@ -34,12 +36,14 @@ def yardstick(result: Analysis) -> Forest:
 
 
 def severity(result: Analysis) -> Forest:
-    table = result.tables["raters"].sort_values("severity", key=abs, ascending=False).head(_MAX_ROWS)
-    table = table.sort_values("severity", ascending=False)
-    styles = np.where(table["verdict"].isin(["harsh", "lenient"]), "human", "weak")
-    return _forest(table, "severity", table["rater"], "Severity in score points", styles)._replace(
-        guides=_ZERO
+    raters = result.tables["raters"]
+    is_named = raters["verdict"].map(verdict_mark) == "bad"
+    shown = _foremost(
+        raters.assign(style=np.where(is_named, "human", "weak")), is_named, raters["severity"].abs()
     )
+    shown = shown.sort_values("severity", ascending=False)
+    chart = _forest(shown, "severity", shown["rater"], "Severity in score points", shown["style"])
+    return chart._replace(guides=_ZERO, omitted=len(raters) - len(shown))
 
 
 def dsm(result: Analysis) -> Forest:
@@ -48,7 +52,7 @@ def dsm(result: Analysis) -> Forest:
 
 
 def bias(result: Analysis) -> Forest:
-    return _subgroups(result, "bias", "Bias in SDs")._replace(guides=_ZERO)
+    return _subgroups(result, "bias", "Bias")._replace(guides=_ZERO)
 
 
 def subgroup_agreement(result: Analysis) -> Forest:
@@ -57,17 +61,18 @@ def subgroup_agreement(result: Analysis) -> Forest:
 
 
 def prompts(result: Analysis) -> Forest:
-    own = _largest_parts(result, "prompts")
+    own = _own(result, "prompts")
+    shown = _foremost(own, ~own["small"], -own["qwk"])
     pooled = Guide(_own(result, "leaderboard")["qwk"].iloc[0], "all prompts pooled")
-    return _forest(own, "qwk", "prompt " + own["prompt"], "QWK", np.where(own["small"], "weak", ""))._replace(
-        guides=[pooled]
-    )
+    styles, measure = np.where(shown["small"], "weak", ""), f"QWK of {result.recommended.name}"
+    chart = _forest(shown, "qwk", "prompt " + shown["prompt"].astype(str), measure, styles)
+    return chart._replace(guides=[pooled], omitted=len(own) - len(shown))
 
 
 def length(result: Analysis) -> Forest:
     own = _own(result, "length")
     names = [f"{row.shortest:,.4g} to {row.longest:,.4g}" for row in own.round(3).itertuples()]
-    return _forest(own, "error", names, "Machine minus human, in score points")._replace(guides=_ZERO)
+    return _forest(own, "error", names, f"{result.recommended.name} minus human")._replace(guides=_ZERO)
 
 
 def coefficients(result: Analysis) -> Forest:
@@ -119,7 +124,12 @@ def hybrid(result: Analysis) -> Lines:
             series.append(line._replace(points=False))
     target = result.options.target_qwk
     share = Axis("Share of responses sent to a human", ends=(0, 1), percent=True)
-    return Lines(series, share, Axis("QWK"), [Guide(target, f"target {target:g}")])
+    return Lines(
+        series,
+        share,
+        Axis(f"QWK of {result.recommended.name} with humans"),
+        [Guide(target, f"target {target:g}")],
+    )
 
 
 def det(result: Analysis) -> Lines:
@@ -206,14 +216,19 @@ def _own(result: Analysis, name: str) -> pd.DataFrame:
     return rows_of(result.tables[name], "system", result.recommended.name)
 
 
-def _largest_parts(result: Analysis, name: str) -> pd.DataFrame:
-    own = _own(result, name).reset_index(drop=True)
-    return own.nlargest(_MAX_ROWS, "n").sort_index()
+def _foremost(table: pd.DataFrame, first: pd.Series, then: pd.Series) -> pd.DataFrame:
+    """As many rows as a chart has room for, in the table's order: those highest in `first`, then in `then`."""
+    return table.iloc[np.sort(np.lexsort([-then.to_numpy(float), -first.to_numpy(float)])[:_MAX_ROWS])]
 
 
 def _subgroups(result: Analysis, column: str, measure: str) -> Forest:
-    own = _largest_parts(result, "subgroups")
-    return _forest(own, column, subgroup_names(own), measure, np.where(own["small"], "weak", ""))
+    own = _own(result, "subgroups")
+    is_named = (own.filter(like="verdict").map(verdict_mark) == "bad").any(axis=1)
+    shown = _foremost(own, is_named, own["n"])
+    styles, measure = np.where(shown["small"], "weak", ""), f"{measure} of {result.recommended.name}"
+    return _forest(shown, column, subgroup_names(shown), measure, styles)._replace(
+        omitted=len(own) - len(shown)
+    )
 
 
 def _strongest(result: Analysis, name: str, column: str) -> tuple[str, pd.DataFrame]:

@@ -52,18 +52,25 @@ def print_answers(cards: Sequence[Card], console: Console) -> None:
 def print_sheet(heading: str, sheet: Sheet, console: Console) -> None:
     signs = _signs(sheet)
     signed = [numeric and bool(signs) for numeric in sheet.numeric]
+    widths = [
+        max(len(row[place].text) for row in sheet.rows) if is_signed else 0
+        for place, is_signed in enumerate(signed)
+    ]
 
-    def cell(content: Cell, is_signed: bool) -> Text:
+    def cell(content: Cell, is_signed: bool, width: int) -> Text:
         sign = signs.get(content.mark, " ") if is_signed else ""
-        words = _text(console, content.text + sign, _STYLES.get(content.mark, ""))
+        # Rich drops the space after a figure that it aligns to the right, so signed ones are padded here.
+        figure = content.text.rjust(width) if is_signed else content.text
+        words = _text(console, figure + sign, _STYLES.get(content.mark, ""))
         return words + _text(console, f" {content.interval}", "dim") if content.interval else words
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, numeric, is_signed in zip(sheet.headings, sheet.numeric, signed, strict=True):
-        side = "right" if numeric else "left"
-        table.add_column(_text(console, name + " " * is_signed), justify=side, no_wrap=True)
+        table.add_column(
+            _text(console, name), justify="right" if numeric and not is_signed else "left", no_wrap=True
+        )
     for row in sheet.rows:
-        table.add_row(*map(cell, row, signed))
+        table.add_row(*map(cell, row, signed, widths))
     # A narrow terminal must not cut a number short.
     table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.print()

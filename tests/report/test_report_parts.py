@@ -21,6 +21,7 @@ from scoremodels.report.glossary import Glossary
 from scoremodels.report.page import result_page
 from scoremodels.report.parts import Link, Page, Picture, Section, Table
 from scoremodels.report.render import write_page
+from scoremodels.report.result_charts import chart_of
 
 quickly = settings(max_examples=60, deadline=None, derandomize=True)
 
@@ -131,6 +132,14 @@ def test_a_heat_map_of_very_many_levels_joins_them_and_loses_no_count():
     sheet = heat_map(levels, levels[::-1], range(1, 102), levels, "")
     assert sheet.headings[1:3] == ["0 to 4", "5 to 9"] and len(sheet.rows) == 21
     assert sum(int(cell.text) for row in sheet.rows for cell in row[1:] if cell.shade) == 101 * 102 / 2
+
+
+def test_a_chart_of_many_prompts_keeps_the_weakest_and_counts_the_rest():
+    human, prompts = np.tile([1, 2, 3, 4], 320), np.repeat([f"p{place:02}" for place in range(32)], 40)
+    result = evaluate(human, np.where(prompts == "p31", 5 - human, human), prompts=prompts)
+    chart = chart_of(result, "prompts")
+    assert chart.estimates[-1][:2] == ("prompt p31", pytest.approx(-1))
+    assert "2 more are not drawn" in chart_html(chart)
 
 
 def test_a_lone_system_leads_with_its_agreement():

@@ -43,7 +43,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "scoremodels",  # the same result gives the same bytes
 }
 WIDTH = 5.6
-_LONGEST_LABEL = 30
+_LONGEST_LABEL, _LONGEST_TITLE = 30, 64
 _INCHES_PER_LETTER = 0.068
 
 
@@ -74,7 +74,7 @@ def canvas(
     axes = figure.add_axes(
         (left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + top) / height)
     )
-    axes.set(xlabel=x, ylabel=y)
+    axes.set(xlabel=label(x, _LONGEST_TITLE), ylabel=label(y, _LONGEST_TITLE))
     # Fixed places spare measuring every tick label.
     axes.xaxis.set_label_coords(0.5, -0.32 / (height - bottom - top))
     axes.yaxis.set_label_coords(-(left - 0.2) / (WIDTH - left - right), 0.5)
@@ -92,11 +92,11 @@ def mark_simulated(figure: Figure) -> None:
     figure.text(0.995, 0.01, "simulated data", ha="right", va="bottom", color=GREY, size=8)
 
 
-def label(name: str) -> str:
+def label(name: str, most: int = _LONGEST_LABEL) -> str:
     """A name on one printable line, cut in the middle if it is long."""
     name = "".join(character if character.isprintable() else " " for character in name)
-    half = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+    half = most // 2
+    return name if len(name) <= most else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def room_for(names: Sequence[str]) -> float:

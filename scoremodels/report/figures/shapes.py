@@ -33,6 +33,8 @@ def _forest(chart: Forest) -> Drawing:
     top = 0.28 if any(guide.name for guide in chart.guides) else 0.12
     height = max(1.2, 0.65 + 0.26 * len(names)) + top
     figure, axes = canvas(chart.axis.label, height=height, left=room_for(names) + 0.3, top=top)
+    if chart.omitted:
+        figure.text(0.005, 0.01, f"{chart.omitted:,} more are not drawn", va="bottom", color=GREY, size=8)
     rows = np.arange(len(names))
     value, low, high = np.array([each[1:4] for each in chart.estimates], dtype=float).reshape(-1, 3).T
     looks = [_POINTS.get(each.style, (COLOURS[0], COLOURS[0])) for each in chart.estimates]
@@ -41,19 +43,19 @@ def _forest(chart: Forest) -> Drawing:
         axes.hlines(rows, 0, value, colors=colours, lw=9)
     else:
         axes.hlines(rows, low, high, colors=colours, lw=1.8)
-        axes.scatter(value, rows, facecolors=faces, edgecolors=colours, zorder=3)
+        axes.scatter(value, rows, facecolors=faces, edgecolors=colours, s=36, zorder=3)
     if chart.band:
         axes.axvspan(*chart.band, color=COLOURS[2], alpha=0.12, lw=0)
+    ends, ticks = chart.scale()
     for guide in chart.guides:
+        side = "right" if guide.value > sum(ends) / 2 else "left"
         axes.axvline(guide.value, **_guide_style(guide))
-        axes.text(
-            guide.value, 1.01, guide.name, transform=axes.get_xaxis_transform(), ha="center", va="bottom"
-        )
+        axes.text(guide.value, 1.01, guide.name, transform=axes.get_xaxis_transform(), ha=side, va="bottom")
     # Plain text draws several times faster than tick labels.
     beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center_baseline"}
     for row, each in enumerate(chart.estimates):
         axes.text(-0.02, row, label(each.name), weight="bold" if each.style == "chosen" else None, **beside)
-    set_scale(axes, "x", *chart.scale())
+    set_scale(axes, "x", ends, ticks)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.yaxis.set_visible(False)
     axes.spines["left"].set_visible(False)
