@@ -119,7 +119,7 @@ Chart = Forest | Lines | Columns | Matrix
 
 def level_ticks(levels: Sequence[str], most: int = 13) -> list[tuple[float, str]]:
     """Every level's place and name, or of many levels evenly spaced ones."""
-    return list(enumerate(levels))[:: math.ceil(len(levels) / most)]
+    return [(place, levels[place]) for place in range(0, len(levels), math.ceil(len(levels) / most))]
 
 
 def _padded(values: Iterable[float]) -> Span:

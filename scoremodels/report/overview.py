@@ -29,7 +29,7 @@ def ranking(result: Analysis) -> tuple[str, Sheet]:
         heading, board = "Each model under its best rule", contenders(result)
     if result.is_evaluation:
         return heading, sheet_of(
-            board, ["system", "pearson", "qwk", "smd!", *["standing"] * (len(board) > 1)]
+            board, ["system", "pearson!", "qwk", "smd!", *["standing"] * (len(board) > 1)]
         )
     columns = ["system", "pearson_raw", "pearson!", "qwk", "exact!"]
     return f"{heading}, at {result.leader.size:,} training rows", sheet_of(board, columns)

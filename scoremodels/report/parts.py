@@ -123,8 +123,8 @@ class Page(NamedTuple):
     style: str = ""  # CSS of the page's own
 
     def tables(self) -> Iterator[Table]:
-        for holder in (*self.cards, *self.sections):
-            yield from _tables_among(holder.parts)
+        for parts in [card.parts for card in self.cards] + [section.parts for section in self.sections]:
+            yield from _tables_among(parts)
 
 
 def anchor_of(title: str) -> str:

@@ -113,7 +113,7 @@ def forecast(result: Analysis) -> Lines:
 
 def hybrid(result: Analysis) -> Lines:
     curves = _own(result, "review_curves") if "review_curves" in result.tables else result.hybrid
-    series = []
+    series: list[Series] = []
     for policy, (colour, dashed) in _POLICIES.items():
         if len(curve := rows_of(curves, "policy", policy)):
             line = Series(
@@ -217,7 +217,7 @@ def _own(result: Analysis, name: str) -> pd.DataFrame:
 
 
 def _foremost(table: pd.DataFrame, first: pd.Series, then: pd.Series) -> pd.DataFrame:
-    """As many rows as a chart has room for, in the table's order: those highest in `first`, then in `then`."""
+    """The rows that a chart has room for, in the table's order: the highest in `first`, then in `then`."""
     return table.iloc[np.sort(np.lexsort([-then.to_numpy(float), -first.to_numpy(float)])[:_MAX_ROWS])]
 
 

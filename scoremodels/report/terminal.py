@@ -28,14 +28,20 @@ def print_result(result: Analysis, console: Console | None = None) -> None:
     console = console or Console(highlight=False)
     for heading, sheet in overview.tables(result):
         print_sheet(heading, sheet, console)
-    paragraphs = [(overview.SIMULATED, "", "bold")] if result.dataset.simulated else []
-    paragraphs += [(f"{topic}: ", words, "bold") for topic, words in result.findings]
-    paragraphs += [("Warning: ", warning, "bold yellow") for warning in result.warnings]
+    print_paragraphs(result.findings, result.warnings, result.dataset.simulated, console)
+    print_answers(answer_cards(result), console)
+
+
+def print_paragraphs(
+    findings: Sequence[tuple[str, str]], warnings: Sequence[str], simulated: bool, console: Console
+) -> None:
+    paragraphs = [(overview.SIMULATED, "", "bold")] if simulated else []
+    paragraphs += [(f"{topic}: ", words, "bold") for topic, words in findings]
+    paragraphs += [("Warning: ", warning, "bold yellow") for warning in warnings]
     for lead, words, style in paragraphs:
         console.print()
         paragraph = Text.assemble(_text(console, lead, style), _text(console, words))
         console.print(paragraph, width=min(console.width, _WIDEST_TEXT))
-    print_answers(answer_cards(result), console)
 
 
 def print_answers(cards: Sequence[Card], console: Console) -> None:
@@ -51,26 +57,27 @@ def print_answers(cards: Sequence[Card], console: Console) -> None:
 
 def print_sheet(heading: str, sheet: Sheet, console: Console) -> None:
     signs = _signs(sheet)
-    signed = [numeric and bool(signs) for numeric in sheet.numeric]
+    # Rich drops the space after a figure that it aligns to the right, so a column with signs is padded here.
     widths = [
-        max(len(row[place].text) for row in sheet.rows) if is_signed else 0
-        for place, is_signed in enumerate(signed)
+        max(len(name), *(len(row[place].text) for row in sheet.rows)) if signs and sheet.numeric[place] else 0
+        for place, name in enumerate(sheet.headings)
     ]
 
-    def cell(content: Cell, is_signed: bool, width: int) -> Text:
-        sign = signs.get(content.mark, " ") if is_signed else ""
-        # Rich drops the space after a figure that it aligns to the right, so signed ones are padded here.
-        figure = content.text.rjust(width) if is_signed else content.text
-        words = _text(console, figure + sign, _STYLES.get(content.mark, ""))
+    def cell(content: Cell, width: int) -> Text:
+        figure = content.text.rjust(width) + (signs.get(content.mark, " ") if width else "")
+        words = _text(console, figure, _STYLES.get(content.mark, ""))
         return words + _text(console, f" {content.interval}", "dim") if content.interval else words
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, numeric, is_signed in zip(sheet.headings, sheet.numeric, signed, strict=True):
+    for name, numeric, width in zip(sheet.headings, sheet.numeric, widths, strict=True):
+        is_padded = width > 0
         table.add_column(
-            _text(console, name), justify="right" if numeric and not is_signed else "left", no_wrap=True
+            _text(console, name.rjust(width)),
+            justify="right" if numeric and not is_padded else "left",
+            no_wrap=True,
         )
     for row in sheet.rows:
-        table.add_row(*map(cell, row, signed, widths))
+        table.add_row(*map(cell, row, widths))
     # A narrow terminal must not cut a number short.
     table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.print()
