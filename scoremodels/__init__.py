@@ -32,6 +32,9 @@ _HOMES = {
     "quadratic_weighted_kappa": "evaluation.agreement",
     "score_speech": "speech.scoring",
     "simulate": "data.simulate",
+    "WholeTestResult": "study.whole_test",
+    "load_result": "study.loading",
+    "WholeTestGrader": "grader",
 }
 __all__ = list(_HOMES)
 
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
     from scoremodels.errors import InputError as InputError
     from scoremodels.evaluation.agreement import quadratic_weighted_kappa as quadratic_weighted_kappa
     from scoremodels.grader import Grader as Grader
+    from scoremodels.grader import WholeTestGrader as WholeTestGrader
     from scoremodels.grader import load as load
     from scoremodels.plugins.conformance import check_scorer as check_scorer
     from scoremodels.registry import Model as Model
@@ -62,7 +66,9 @@ if TYPE_CHECKING:
     from scoremodels.study.bakeoff import bakeoff as bakeoff
     from scoremodels.study.evaluate import evaluate as evaluate
     from scoremodels.study.final import fit as fit
+    from scoremodels.study.loading import load_result as load_result
     from scoremodels.study.result import Result as Result
+    from scoremodels.study.whole_test import WholeTestResult as WholeTestResult
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,10 @@ class InputError(ValueError):
     """Input that the user can mend. The message names the place, the cause and the remedy."""
 
 
+class TooFewRows(InputError):
+    """In a whole test, this leaves out one cell and spares the others."""
+
+
 def _as_keyword(name: str, value: object) -> str:
     keyword = KEYWORDS.get(name) or name
     return f"{keyword}=" if value is None else f"{keyword}={value!r}"

@@ -18,6 +18,8 @@ EVERYWHERE = (BAKEOFF, FIT, EVALUATE)
 _FITTING = (BAKEOFF, FIT)
 _REPORTING = (BAKEOFF, EVALUATE)
 
+Progress = Callable[[int, int, int], None]  # fits done, fits in all, fits found already done
+
 
 class Kind(Enum):
     """What an option holds, in the words that a message uses."""
@@ -25,13 +27,15 @@ class Kind(Enum):
     TEXT = "text in quotes"
     PATH = "a path in quotes"
     LIST = "a list"
+    SCORES = "a name in quotes, or a list of names"
+    RATERS = "a list, or a table with one for each trait"
     REPEATED = "a list of conditions"
     NAMED = "a list of names, or a table"
     TABLE = "a table of numbers"
     WHOLE = "a whole number"
     NUMBER = "a number"
     SWITCH = "true or false"
-    SCALE = 'text such as "0:10", or a list of levels'
+    SCALE = 'text such as "0:10", or a list of levels, or a table of those'
     LEVEL = "a level"
 
 
@@ -73,7 +77,7 @@ def _declare(
 class Columns:
     """The role of each column and the rows to keep. Lists of columns accept globs."""
 
-    score: str | None = _declare(Kind.TEXT, "COL", "The human score.", keyword=None)
+    score: Any = _declare(Kind.SCORES, "COLS", "The human score, or one for each trait.", keyword=None)
     id: str | None = _declare(Kind.TEXT, "COL", "Each response's id.", keyword="ids")
     group: str | None = _declare(
         Kind.TEXT, "COL", "The speaker or candidate: kept together in folds and intervals.", keyword="groups"
@@ -109,12 +113,13 @@ class Columns:
     where: tuple[str, ...] = _declare(
         Kind.REPEATED, "COL=VALUE", "Keep these rows; or COL!=VALUE. Repeatable.", default=(), keyword=None
     )
-    raters: tuple[str, ...] = _declare(
-        Kind.LIST,
+    raters: Any = _declare(
+        Kind.RATERS,
         "COLS",
         "Every individual human rating; globs work.",
         default=(),
-        python_help="A column for each individual human rating, NaN where one is missing.",
+        python_help="A column for each individual human rating, NaN where one is missing. "
+        "With several traits, a dict from each trait to its own, or names that hold the trait.",
     )
     ratings: Path | None = _declare(
         Kind.PATH, "TABLE", "Ratings to join by id: wide, or a row per rating.", keyword=None
@@ -127,6 +132,7 @@ class Columns:
     prompt: str | None = _declare(
         Kind.TEXT, "COL", "The prompt or task, to report each on its own.", keyword="prompts"
     )
+    per_prompt: bool = _declare(Kind.SWITCH, "", "Study each prompt alone, on its own scale.", default=False)
     length: str | None = _declare(
         Kind.TEXT, "COL", "Each response's length, to check agreement and errors against.", _REPORTING
     )
@@ -247,7 +253,7 @@ class Execution:
         (BAKEOFF,),
         python_help="Seconds for one fit of a plug-in, which then runs in a process of its own.",
     )
-    progress: Callable[[int, int, int], None] | None = None  # fits done, fits in all, fits found already done
+    progress: Progress | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:

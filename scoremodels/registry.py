@@ -1,7 +1,7 @@
 """The built-in models and rules, by name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from scoremodels.scorers.ranksvm import RankSVM
 from scoremodels.selection import BestFeature
 
 Grid = Mapping[str, Sequence[Any]]
+_SETTINGS = ("parameters", "grid", "cv", "impute")  # what a user can set of any model
 
 
 class Shape(NamedTuple):
@@ -79,13 +80,17 @@ class Wide(Enum):
     NONE = auto()
 
 
+def _no_grid(shape: Shape) -> Grid:
+    return {}
+
+
 @dataclass(frozen=True, repr=False)
 class Recipe:
     """A model, resolved: how to build it for a sample, what it is given, and what its user has set."""
 
     description: str
     build: Callable[[Shape], Any]
-    default_grid: Callable[[Shape], Grid] = lambda shape: {}
+    default_grid: Callable[[Shape], Grid] = _no_grid
     overfits: bool = False
     wide: Wide = Wide.PENALTY
     search_steps: Callable[[], list[Any]] = list
@@ -105,14 +110,25 @@ class Recipe:
     def gives_distribution(self) -> bool:
         return hasattr(self.example(), "predict_proba")
 
+    @property
+    def built_in_name(self) -> str:
+        """Empty for a plug-in."""
+        return next((name for name, recipe in MODELS.items() if recipe.build is self.build), "")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle cannot hold a lambda, so a built-in model goes by its name."""
+        if not self.built_in_name:
+            return Recipe, tuple(vars(self).values())
+        return _built_in, (self.built_in_name, {name: getattr(self, name) for name in ("name", *_SETTINGS)})
+
     def __repr__(self) -> str:
-        settings = {name: getattr(self, name) for name in ("parameters", "grid", "cv", "impute")}
-        given = [
-            f"{name}={value!r}"
-            for name, value in settings.items()
-            if value or (name == "cv" and value is False)
-        ]
-        return ", ".join([self.description, *given])
+        unset = Recipe("", self.build)
+        given = [name for name in _SETTINGS if getattr(self, name) != getattr(unset, name)]
+        return ", ".join([self.description, *(f"{name}={getattr(self, name)!r}" for name in given)])
+
+
+def _built_in(name: str, settings: dict[str, Any]) -> Recipe:
+    return replace(MODELS[name], **settings)
 
 
 def _penalties(shape: Shape, shares: Sequence[float] = (0.003, 0.03, 0.3, 3)) -> list[float]:

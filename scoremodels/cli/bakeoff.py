@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from scoremodels.cli import options as given
-from scoremodels.cli.console import command_line, describe, progress, say
+from scoremodels.cli.console import command_line, progress, say
 from scoremodels.cli.options import as_flag, takes_flags
-from scoremodels.options import BAKEOFF, Design, Execution
+from scoremodels.cli.results import describe_cells, show
+from scoremodels.options import BAKEOFF, Execution
 
 _PLUGIN_SECONDS = 3600
 _DEMO = {
@@ -56,12 +57,7 @@ def bakeoff(
 
 
 def _run(flags: dict[str, Any]) -> None:
-    from dataclasses import replace
-
-    from scoremodels.data.load import load_dataset
-    from scoremodels.report.terminal import print_result
-    from scoremodels.study.bakeoff import run_study
-    from scoremodels.study.result import check_result_folder
+    from scoremodels.fitting.workers import starting_workers
     from scoremodels.study.settings import Settings
 
     settings = Settings.from_command(flags)
@@ -69,31 +65,37 @@ def _run(flags: dict[str, Any]) -> None:
         "table", 'The study file names no table. Add a line such as table = "features.csv".'
     )
     out = settings.need("out", "Name the folder to write into, with --out DIR.")
-    check_result_folder(out, settings.files())
-    lineup, design, options = settings.lineup(), settings.build(Design), settings.report_options()
-    dataset = load_dataset(table, settings.columns())
+    jobs, scheduler = settings.get("jobs"), settings.get("scheduler")
+    with starting_workers(1 if scheduler else jobs, "scoremodels.fitting.task"):
+        from scoremodels.data.load import load_cells
+        from scoremodels.study.bakeoff import run_cells
+        from scoremodels.study.result import check_result_folder
 
-    with progress("Fitting") as show:
+        check_result_folder(out, settings.files())
+        lineup = settings.lineup()
+        cells = load_cells(table, settings.columns())
+    describe_cells(cells)
+
+    with progress("Fitting") as show_progress:
+        kept = 0
 
         def advance(done: int, total: int, found: int) -> None:
-            if done == found:
-                describe(dataset)
-                if found:
-                    say(f"{found:,} of {total:,} fits are kept from an earlier run.")
-            show(done, total)
+            nonlocal kept
+            kept = found
+            show_progress(done, total)
 
-        time_limit = settings.get("time_limit", _PLUGIN_SECONDS)
-        execution = Execution(settings.get("jobs"), settings.get("scheduler"), time_limit, advance)
-        recorded = {"study": settings.to_record(out)}
-        result = run_study(dataset, lineup, design, execution, options, out, recorded)
+        execution = Execution(jobs, scheduler, settings.get("time_limit", _PLUGIN_SECONDS), advance)
+        result = run_cells(cells, settings, execution, out, {"study": settings.to_record(out)})
+    if kept:
+        say(f"{kept:,} of {len(result.fits):,} fits are kept from an earlier run.")
     model, rule, selection, _ = result.recommended
     choice = ["--model", model, "--rule", rule]
     if len(lineup.selections) > 1:
         choice += ["--select", selection]
     refit = command_line("scoremodels", "fit", "--from", out, *choice, "--out", "grader.json")
-    result = replace(result, options=replace(result.options, refit_command=refit))
+    result = result.with_refit_command(refit)
     report = result.save(out)
-    print_result(result)
+    show(result)
     typer.echo(f"\nReport: {report}\nTo save {result.recommended.name}: {refit}")
 
 

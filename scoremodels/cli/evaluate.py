@@ -7,6 +7,7 @@ import typer
 
 from scoremodels.cli.console import changes, say
 from scoremodels.cli.options import OutFolder, takes_flags
+from scoremodels.cli.results import show
 from scoremodels.options import EVALUATE
 
 
@@ -27,18 +28,18 @@ def evaluate(
     """Compare scores made elsewhere with human scores, and write the full report."""
     from dataclasses import replace
 
-    from scoremodels.data.load import load_scores
-    from scoremodels.report.terminal import print_result
-    from scoremodels.study.evaluate import evaluate_dataset
+    from scoremodels.data.load import load_cells
+    from scoremodels.study.evaluate import evaluate_cells
     from scoremodels.study.result import check_result_folder
     from scoremodels.study.settings import Settings
 
     settings = Settings.of({"table": table, "split": split, "rules": rules, **flags})
     check_result_folder(out, settings.files())
     names = [name.strip() for name in systems.split(",") if name.strip()]
-    result = evaluate_dataset(load_scores(table, settings.columns(), names), settings)
+    cells = load_cells(table, settings.columns(), names)
+    result = evaluate_cells(cells, settings)
     result = replace(result, record={"evaluation": settings.to_record(out) | {"systems": names}})
     report = result.save(out)
-    say(*changes(result.dataset))
-    print_result(result)
+    say(*changes(getattr(result, "first", result).dataset))
+    show(result)
     typer.echo(f"Report: {report}")

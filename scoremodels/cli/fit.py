@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from scoremodels.cli.console import describe, say
+from scoremodels.cli.console import say
 from scoremodels.cli.options import takes_flags
+from scoremodels.cli.results import describe_cells
+from scoremodels.errors import counted
 from scoremodels.options import FIT
 
 
@@ -32,8 +34,10 @@ def fit(
     **flags: Any,
 ) -> None:
     """Fit one model and rule to all training rows, and save the grader."""
+    from scoremodels.data.cells import CellKey
+    from scoremodels.grader.held_out import agreement_lines
     from scoremodels.store.document import check_grader_file
-    from scoremodels.study.final import fit_dataset
+    from scoremodels.study.final import fit_cells
     from scoremodels.study.refit import prepare, settings_from
     from scoremodels.study.settings import Settings
 
@@ -42,15 +46,26 @@ def fit(
     if source:
         settings, digest = settings_from(source, settings)
     check_grader_file(out, [table, *settings.files()])
-    dataset, lineup, design, judgements = prepare(settings, digest, all_rows)
-    describe(dataset)
-    grader = fit_dataset(dataset, lineup, design, judgements)
+    cells, lineup, design, judgements = prepare(settings, digest, all_rows)
+    describe_cells(cells)
+    grader, warnings = fit_cells(cells, lineup, design, judgements)
     grader.save(out)
-    made = grader.provenance
-    if dataset.is_test is not None or design.test_share is not None:
-        say(f"{len(dataset) - made['rows']:,} test rows were set aside. --all-rows trains on them too.")
-    say(*(f"Warning: {warning}" for warning in made["warnings"]))
-    learnt_from = f"{made['rows']:,} rated responses"
+
+    fitted = getattr(grader, "cells", None) or dict.fromkeys(cells.datasets, grader)
+    # Traits share their responses.
+    rows = {prompt: each.provenance["rows"] for (_, prompt), each in fitted.items()}
+    read = {prompt: len(cells.datasets[trait, prompt]) for trait, prompt in fitted}
+    if cells.first.is_test is not None or design.test_share is not None:
+        set_aside = sum(read.values()) - sum(rows.values())
+        say(f"{set_aside:,} test rows were set aside. --all-rows trains on them too.")
+    say(*(f"Warning: {warning}" for warning in warnings))
+    for key, each in fitted.items():
+        lines = agreement_lines(each.profile_.agreement)
+        say(*([f"For {CellKey(*key)}: {lines[0]}"] if cells.is_whole_test and lines else lines))
+    made = next(iter(fitted.values())).provenance
+    learnt_from = f"{sum(rows.values()):,} rated responses"
     if made["pairs"]:
         learnt_from = f"{made['pairs']:,} pairs and {learnt_from}"
+    if cells.is_whole_test:
+        learnt_from += f" in {counted(len(fitted), 'cell')}"
     typer.echo(f"Fitted {made['model']}+{made['rule']} to {learnt_from}: {out}")

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from scoremodels.data.assemble import for_evaluation, for_fitting
+from scoremodels.data.cells import Cells
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.formats.typed import frame_cells
-from scoremodels.data.frames import as_pandas
+from scoremodels.data.frames import as_pandas, column_names
 from scoremodels.data.limits import check_size
+from scoremodels.data.load import cells_of
 from scoremodels.data.scale import Scale
 from scoremodels.data.table import Table
 from scoremodels.errors import KEYWORDS, InputError, listing
@@ -23,39 +24,58 @@ _STEMS = {"X": "x", "y": "score", "raters": "rater", "subgroups": "subgroup"}
 _WIDE = {"X", "machine", "raters", "subgroups"}
 
 
-def from_arrays(X: Any, y: Any, groups: Any = None, **keywords: Any) -> Dataset:
-    """Features and human scores. The keywords are those of the options in `Columns`."""
+def cells_from_arrays(X: Any, y: Any, groups: Any = None, **keywords: Any) -> Cells:
+    """Features and human scores, a column for each trait. The keywords are those of `Columns`."""
     X = as_pandas(X)
     table, columns = _tabulate({"X": X, "y": y}, {"groups": groups, **keywords})
-    dataset = _finish(for_fitting([table], columns), table, columns, keywords.get("ids"))
+    cells = _finish(cells_of([table], columns, None, None), table, columns, keywords.get("ids"))
     if not isinstance(X, pd.DataFrame):
-        return dataset
-    # A pipeline gets text and categories as its user made them, not as a file would hold them.
-    own = X.set_axis(columns.features, axis=1).reset_index(drop=True)
-    kept = [
-        name
-        for name, dtype in own.dtypes.items()
-        if name not in dataset.features or isinstance(dtype, pd.CategoricalDtype)
-    ]
-    return replace(dataset, text=own[kept], feature_order=columns.features) if kept else dataset
+        return cells
+    own = X.set_axis(columns.features, axis=1).set_axis(table.text(str(columns.id)).to_numpy(object))
+    return replace(cells, datasets={key: _with_own(each, own) for key, each in cells.datasets.items()})
+
+
+def score_cells_from_arrays(human: Any, machine: Any, groups: Any = None, **keywords: Any) -> Cells:
+    """Human scores beside those of one system (an array) or of several (a dict or a DataFrame)."""
+    table, columns = _tabulate({"machine": machine, "human": human}, {"groups": groups, **keywords})
+    return _finish(cells_of([table], columns, None, columns.features), table, columns, keywords.get("ids"))
+
+
+def from_arrays(X: Any, y: Any, groups: Any = None, **keywords: Any) -> Dataset:
+    """The one dataset of a single study."""
+    return cells_from_arrays(X, y, groups, **keywords).first
 
 
 def scores_from_arrays(human: Any, machine: Any, groups: Any = None, **keywords: Any) -> Dataset:
-    """Human scores beside those of one system (an array) or of several (a dict or a DataFrame)."""
-    table, columns = _tabulate({"machine": machine, "human": human}, {"groups": groups, **keywords})
-    dataset = for_evaluation(table, columns, columns.features)
-    return _finish(dataset, table, columns, keywords.get("ids"))
+    return score_cells_from_arrays(human, machine, groups, **keywords).first
 
 
-def _finish(dataset: Dataset, table: Table, columns: Columns, ids: Any) -> Dataset:
-    if dataset.left_out.keys() - {"training rows"}:
+def _with_own(dataset: Dataset, own: pd.DataFrame) -> Dataset:
+    """A pipeline gets text and categories as its user made them, not as a file would hold them."""
+    kept = [
+        name
+        for name, dtype in own[list(dataset.frame)].dtypes.items()
+        if name not in dataset.features or isinstance(dtype, pd.CategoricalDtype)
+    ]
+    if not kept or not (len(own) == len(dataset) or own.index.is_unique):
+        return dataset
+    text = own[kept] if len(own) == len(dataset) else own.loc[dataset.ids, kept]
+    return replace(dataset, text=text.reset_index(drop=True), feature_order=tuple(dataset.frame))
+
+
+def _finish(cells: Cells, table: Table, columns: Columns, ids: Any) -> Cells:
+    if not cells.is_whole_test and cells.first.left_out.keys() - {"training rows"}:
         # Leaving rows out would put the results out of step with the caller's arrays.
-        position = table.text(str(columns.id)).isin(dataset.ids).argmin()
+        position = table.text(str(columns.id)).isin(cells.first.ids).argmin()
         raise InputError(
-            f"'{columns.score}' has no score at position {position} "
-            f"({len(table) - len(dataset):,} missing in all). Drop those rows from every argument."
+            f"'{cells.first.score_name}' has no score at position {position} "
+            f"({len(table) - len(cells.first):,} missing in all). Drop those rows from every argument."
         )
-    return replace(dataset, source="arrays", id_name=None if ids is None else dataset.id_name)
+    datasets = {
+        key: replace(dataset, source="arrays", id_name=None if ids is None else dataset.id_name)
+        for key, dataset in cells.datasets.items()
+    }
+    return replace(cells, datasets=datasets)
 
 
 def _tabulate(needed: dict[str, Any], keywords: Mapping[str, Any]) -> tuple[Table, Columns]:
@@ -66,21 +86,30 @@ def _tabulate(needed: dict[str, Any], keywords: Mapping[str, Any]) -> tuple[Tabl
         for name, keyword in KEYWORDS.items()
         if keyword and keywords.get(keyword) is not None
     }
-    others = {name: given.pop(name) for name in list(given) if OPTIONS[name].per_response}
-    columns = Columns(**given)
-    if needed[score] is None and columns.resolve:
+    arrays = {name: given.pop(name) for name in list(given) if OPTIONS[name].per_response}
+    if needed[score] is None and "resolve" in given:
         del needed[score]
-    table, names = table_of({**needed, **others})
-    scale, human = columns.scale, as_pandas(needed.get(score))
-    if (
-        scale is None
-        and isinstance(order := getattr(human, "dtype", None), pd.CategoricalDtype)
-        and order.ordered
+    if isinstance(raters := arrays.get("raters"), Mapping) and any(
+        np.ndim(own) > 1 for own in raters.values()
     ):
-        scale = Scale.infer(human)
-    roles: dict[str, Any] = {"score": names.pop(score, [None])[0], "features": tuple(names.pop(inputs))}
+        frames = {trait: _frame("raters", own).add_prefix(f"{trait}: ") for trait, own in raters.items()}
+        given["raters"] = {trait: list(frame) for trait, frame in frames.items()}
+        arrays["raters"] = {name: column for frame in frames.values() for name, column in frame.items()}
+    table, names = table_of({**needed, **arrays})
+
+    traits = names.pop(score, [])
+    if traits and "scale" not in given:
+        scores = _frame(score, needed[score]).set_axis(traits, axis=1)
+        given["scale"] = {
+            trait: Scale.infer(column) for trait, column in scores.items() if _is_ordered(column)
+        }
+    roles: dict[str, Any] = {"score": traits, "features": tuple(names.pop(inputs))}
     roles |= {name: tuple(found) if name in _WIDE else found[0] for name, found in names.items()}
-    return table, replace(columns, **roles, scale=None if scale is None else Scale.parse(scale))
+    return table, Columns(**roles | given)
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.cat.ordered)
 
 
 def table_of(given: Mapping[str, Any]) -> tuple[Table, dict[str, list[str]]]:
@@ -122,8 +151,9 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
         raise
     except (TypeError, ValueError):
         frame = pd.DataFrame()
-    if frame.empty or (frame.shape[1] > 1 and argument not in _WIDE):
-        shape = "a row" if argument in _WIDE else "one value"
+    is_wide = argument in _WIDE or (argument == "y" and column_names(frame) is not None)  # traits need names
+    if frame.empty or (frame.shape[1] > 1 and not is_wide):
+        shape = "a row" if is_wide else "one value"
         raise InputError(
             f"{_keyword(argument)} must hold {shape} for each response, in an array, list or pandas object."
         )

@@ -26,7 +26,7 @@ from scoremodels.data.scores import (
 )
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, counted, listing, option
+from scoremodels.errors import InputError, TooFewRows, counted, listing, option
 from scoremodels.options import Columns
 
 
@@ -35,7 +35,7 @@ def for_fitting(tables: Sequence[Table], columns: Columns, ratings: Table | None
     log = Log()
     responses = read_responses(tables, columns, ratings, log, evaluating=False)
     if (is_test := responses.is_test) is not None and (is_test.all() or not is_test.any()):
-        raise InputError(
+        raise TooFewRows(
             f"{tables[0].source} has no scored {'training' if is_test.all() else 'test'} rows. "
             "Check the split, or leave it out to use folds."
         )

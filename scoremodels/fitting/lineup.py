@@ -43,6 +43,10 @@ class Lineup:
                 )
         return cls(models, rules, selections, choices.tune, choices.clamp)
 
+    @property
+    def fits_per_draw(self) -> int:
+        return len(self.models) * len(self.selections)
+
     def grader(self, model: str, rule: Any, selection: str, seed: int) -> Grader:
         """Unfitted. A bake-off's task and a final fit both start from it."""
         select = self.selections[selection]
@@ -58,10 +62,9 @@ class Lineup:
 
     def stands_for(self) -> dict[str, str]:
         """The built-in model or rule behind each name, or "" for a plug-in."""
-        model_of = {recipe.description: name for name, recipe in MODELS.items()}
         rule_of = {type(rule): name for name, rule in RULES.items()}
         rules = {name: rule_of.get(type(rule), "") for name, rule in self.rules.items()}
-        return rules | {name: model_of.get(recipe.description, "") for name, recipe in self.models.items()}
+        return rules | {name: recipe.built_in_name for name, recipe in self.models.items()}
 
     def passed_over(self, dataset: Dataset) -> list[str]:
         """A warning that names the columns which some models cannot use, if there are any."""

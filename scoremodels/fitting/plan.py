@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.folds import Split, grouped_folds
 from scoremodels.data.order import in_id_order
-from scoremodels.errors import InputError, counted, is_option, listing, option
+from scoremodels.errors import InputError, TooFewRows, counted, is_option, listing, option
 from scoremodels.options import Design
 
 DEFAULT_FOLDS = 5
@@ -60,7 +60,7 @@ def make_plan(dataset: Dataset, design: Design, fits_per_draw: int = 1) -> Plan:
     splits = splits_of(0)
     pools = [len(train) for train, _ in splits]
     if min(pools) < FEWEST_TRAINING_ROWS:
-        raise InputError(
+        raise TooFewRows(
             f"Only {min(pools)} rows are left to train on. At least {FEWEST_TRAINING_ROWS} are needed."
         )
     everything = round(np.mean(pools))
@@ -113,7 +113,7 @@ def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
     unit = np.arange(len(dataset)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
     units, kind = unit.max() + 1, "rows" if dataset.groups is None else "groups"
     if units < (design.folds or 2):
-        raise InputError(
+        raise TooFewRows(
             f"{design.folds or 2} parts cannot be made of {units} {kind}. "
             f"Check {option('folds')} and {option('group')}."
         )
@@ -166,7 +166,7 @@ def _as_given(groups: NDArray[np.object_] | None) -> NDArray[Any] | None:
 def _sides(is_test: NDArray[np.bool_]) -> Split:
     if is_test.all() or not is_test.any():
         side = "train" if is_test.all() else "test"
-        raise InputError(f"The split leaves no rows to {side} on. Change it, or the share.")
+        raise TooFewRows(f"The split leaves no rows to {side} on. Change it, or the share.")
     return np.flatnonzero(~is_test), np.flatnonzero(is_test)
 
 

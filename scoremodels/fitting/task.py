@@ -28,6 +28,7 @@ from scoremodels.rules.rounding import Rescale, Round
 
 FEWEST_ROWS_PER_PROMPT = 30
 _PROMPT_FOLDS = 5
+_MOST_PROMPTS_ALONE = 10  # enough to show what fitting each alone would gain
 # Warning filters and thread limits belong to the whole process, and a Dask worker may have many threads.
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -92,7 +93,7 @@ def run_task(job: Job, rows: Sample) -> Outcome:
             )
         started = time.perf_counter()
         ruled = _apply_rules(job, scored, sample)
-        by_prompt = _prompt_scores(job, rows) if job.detailed else {}
+        by_prompt = _prompt_scores(job, rows, scored.parameters) if job.detailed else {}
         detail = Detail(
             job.train,
             scored.train.raw,
@@ -163,34 +164,44 @@ def _fit_and_apply(rule: Any, training: Scores, test: Scores, sample: Sample) ->
     return levels_by(fitted, training, scale), levels_by(fitted, test, scale), *learnt
 
 
-def _prompt_scores(job: Job, rows: Sample) -> dict[str, dict[str, NDArray[np.float64]]]:
+def _prompt_scores(
+    job: Job, rows: Sample, tuned: dict[str, Any]
+) -> dict[str, dict[str, NDArray[np.float64]]]:
     """The test rows scored by a fit to their own prompt alone, and by a fit that has never seen it."""
     if rows.prompts is None or np.ptp(rows.prompts) == 0:
         return {}
     of_train, of_test = rows.prompts[job.train], rows.prompts[job.test]
     prompts = np.unique(of_test)
     folds = grouped_folds(len(prompts), None, _PROMPT_FOLDS, np.random.default_rng(job.grader.seed))
-    common = prompts[np.bincount(of_train, minlength=prompts[-1] + 1)[prompts] >= FEWEST_ROWS_PER_PROMPT]
-    designs = {
-        "per-prompt": ((of_train == prompt, of_test == prompt) for prompt in common),
-        "unseen-prompt": (
-            (~np.isin(of_train, prompts[held]), np.isin(of_test, prompts[held])) for _, held in folds
-        ),
-    }
+    counts = np.bincount(of_train, minlength=prompts[-1] + 1)[prompts]
+    largest = prompts[np.argsort(-counts, kind="stable")[:_MOST_PROMPTS_ALONE]]
+    alone = ((of_train == prompt, of_test == prompt) for prompt in largest)
+    unseen = ((~np.isin(of_train, prompts[held]), np.isin(of_test, prompts[held])) for _, held in folds)
+    designs = {"per-prompt": (job, alone), "unseen-prompt": (_settled(job, tuned), unseen)}
     results: dict[str, dict[str, NDArray[np.float64]]] = {}
-    for design, parts in designs.items():
+    for design, (fit, parts) in designs.items():
         by_rule = results[design] = {rule: np.full(len(job.test), np.nan) for rule in job.rules}
         for in_train, in_test in parts:
             if in_train.sum() < FEWEST_ROWS_PER_PROMPT:
                 continue
             sample = rows.take(job.train[in_train])
             try:
-                scored = _score(job, sample, rows.take(job.test[in_test]))
+                scored = _score(fit, sample, rows.take(job.test[in_test]))
             except Exception:  # its rows stay NaN, which the report counts
                 continue
             for rule, levels in _apply_rules(job, scored, sample).test.items():
                 by_rule[rule][in_test] = levels
     return results
+
+
+def _settled(job: Job, tuned: dict[str, Any]) -> Job:
+    """The job with the numbers that tuning chose, which suit a sample of nearly the same size."""
+    recipe, known = job.grader.scorer, job.grader.scorer.example().get_params()
+    fixed = {key: value for key, value in tuned.items() if key in known and isinstance(value, int | float)}
+    grid = recipe.grid and {key: values for key, values in recipe.grid.items() if key not in fixed}
+    grader = copy(job.grader)
+    grader.scorer = replace(recipe, parameters={**recipe.parameters, **fixed}, grid=grid)
+    return replace(job, grader=grader)
 
 
 def _call(time_limit: float | None, function: Callable[..., T], *arguments: Any) -> T:

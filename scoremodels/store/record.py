@@ -23,8 +23,12 @@ def versions() -> dict[str, str]:
 
 
 def write_record(folder: Path, content: Mapping[str, Any]) -> None:
-    record = {"format": FORMAT, "version": VERSION, **content, "versions": versions()}
-    (folder / FILE).write_text(json.dumps(record, indent=2, default=str) + "\n", "utf-8")
+    record = {"format": FORMAT, "version": VERSION, "versions": versions(), **content}
+    (folder / FILE).write_text(json.dumps(record, indent=2, default=_plain) + "\n", "utf-8")
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)
 
 
 def read_record(path: Path) -> dict[str, Any]:

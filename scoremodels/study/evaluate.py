@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from scoremodels.analysis.analyse import analyse
 from scoremodels.analysis.systems import GIVEN
-from scoremodels.data.arrays import scores_from_arrays
+from scoremodels.data.arrays import score_cells_from_arrays
+from scoremodels.data.cells import Cells
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.folds import Split
 from scoremodels.errors import InputError, listing, option
@@ -19,6 +20,7 @@ from scoremodels.outcome import Outcome, Task
 from scoremodels.study.keywords import takes_options
 from scoremodels.study.result import Result
 from scoremodels.study.settings import Settings
+from scoremodels.study.whole_test import WholeTestResult, whole_test_result
 
 # Every pair of systems is tested, so the work grows with the square of their number.
 MAX_SYSTEMS = 200
@@ -35,7 +37,7 @@ def evaluate(
     rules: Any = None,
     out: str | Path | None = None,
     **options: Any,
-) -> Result:
+) -> Result | WholeTestResult:
     """Compare scores that were made elsewhere with human scores. They are taken as given, unrounded.
 
     Parameters
@@ -57,10 +59,16 @@ def evaluate(
     >>> result = scoremodels.evaluate(table["rater1"], {"second": table["rater2"]}, table["speaker"])
     """
     settings, of_table = Settings.from_keywords({"groups": groups, "rules": rules, **options})
-    result = evaluate_dataset(scores_from_arrays(human, machine, **of_table), settings)
+    result = evaluate_cells(score_cells_from_arrays(human, machine, **of_table), settings)
     if out is not None:
         result.save(out)
     return result
+
+
+def evaluate_cells(cells: Cells, settings: Settings) -> Result | WholeTestResult:
+    if cells.is_whole_test:
+        return whole_test_result(cells, lambda key, dataset: evaluate_dataset(dataset, settings), {})
+    return evaluate_dataset(cells.first, settings)
 
 
 def evaluate_dataset(dataset: Dataset, settings: Settings) -> Result:

@@ -7,19 +7,21 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from scoremodels.data.arrays import from_arrays
+from scoremodels.data.arrays import cells_from_arrays
+from scoremodels.data.cells import Cells
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.frames import as_pandas
 from scoremodels.data.pairs import Judgements, judgements_from_frame
-from scoremodels.errors import InputError, cause_of, option
+from scoremodels.errors import InputError, TooFewRows, cause_of, option
 from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import FEWEST_TRAINING_ROWS, arranged, training_rows
 from scoremodels.fitting.quiet import quiet_single_thread
-from scoremodels.grader import Grader
+from scoremodels.grader import Grader, WholeTestGrader
 from scoremodels.grader.sample import Sample
 from scoremodels.options import FIT, Design
 from scoremodels.study.keywords import takes_options
 from scoremodels.study.settings import Settings
+from scoremodels.study.whole_test import over_cells
 
 DEFAULT_MODEL, DEFAULT_RULE = "logit", "rescale"  # see docs/choosing.md
 
@@ -34,7 +36,7 @@ def fit(
     rule: Any = DEFAULT_RULE,
     pairs: Any = None,
     **options: Any,
-) -> Grader:
+) -> Grader | WholeTestGrader:
     """Fit one model and rule, exactly as `bakeoff` does to a training sample.
 
     Parameters
@@ -62,7 +64,9 @@ def fit(
     lineup, judgements = settings.lineup(), None
     if pairs is not None:
         X, y = as_pandas(X), as_pandas(y)
-        arrays = {name: part for name, part in of_table.items() if name not in ("scale", "resolve")}
+        arrays = {
+            name: part for name, part in of_table.items() if name not in ("scale", "resolve", "per_prompt")
+        }
         if any(len(part) != len(X) for part in (y, *arrays.values())):
             raise InputError(
                 "y, groups and raters need an entry for each row of X; an unrated row's score is NaN."
@@ -70,15 +74,25 @@ def fit(
         judgements, is_rated = judgements_from_frame(as_pandas(pairs), X), np.asarray(pd.notna(y))
         X, y = _safe_indexing(X, is_rated), _safe_indexing(y, is_rated)
         of_table |= {name: _safe_indexing(as_pandas(part), is_rated) for name, part in arrays.items()}
-    dataset = from_arrays(X, y, **of_table)
-    return warned(fit_dataset(dataset, lineup, settings.build(Design), judgements))
-
-
-def warned(grader: Grader) -> Grader:
-    """Pass a fit's warnings on to the caller of a public function."""
-    for warning in grader.provenance["warnings"]:
-        warnings.warn(warning, stacklevel=4)
+    cells = cells_from_arrays(X, y, **of_table)
+    grader, notes = fit_cells(cells, lineup, settings.build(Design), judgements)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
     return grader
+
+
+def fit_cells(
+    cells: Cells, lineup: Lineup, design: Design, judgements: Judgements | None = None
+) -> tuple[Grader | WholeTestGrader, list[str]]:
+    """The grader of a single study or of a whole test, and the warnings that fitting it gave."""
+    if not cells.is_whole_test:
+        grader = fit_dataset(cells.first, lineup, design, judgements)
+        return grader, grader.provenance["warnings"]
+    if judgements is not None:
+        raise InputError("Pairs judge one trait on one scale. Fit each trait and prompt in turn.")
+    graders, notes = over_cells(cells, lambda key, dataset: fit_dataset(dataset, lineup, design))
+    notes += [f"For {key}: {note}" for key, each in graders.items() for note in each.provenance["warnings"]]
+    return WholeTestGrader(graders, cells.prompt_name), notes
 
 
 def fit_dataset(
@@ -95,7 +109,7 @@ def fit_dataset(
     dataset = arranged(dataset, design)
     rows = training_rows(dataset, design)
     if len(rows) < FEWEST_TRAINING_ROWS:
-        raise InputError(
+        raise TooFewRows(
             f"Only {len(rows)} rated rows are there to train on. At least {FEWEST_TRAINING_ROWS} are needed."
         )
     sample = Sample.of(dataset).take(rows)

@@ -1,9 +1,12 @@
 """The result of a bake-off or an evaluation: its analysis, and the ways to show and keep it."""
 
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
 
 from scoremodels.analysis.analyse import Analysis
 from scoremodels.analysis.systems import SystemKey
@@ -11,12 +14,16 @@ from scoremodels.errors import InputError, suggestion
 from scoremodels.files import check_folder, staged_folder
 from scoremodels.options import Design
 from scoremodels.store.record import SYSTEM_PARTS, write_record
+from scoremodels.study.stored import FRAMES, contents_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from scoremodels.fitting.lineup import Lineup
     from scoremodels.grader import Grader
+
+# What a folder records of the dataset.
+_DESCRIBED = ("score_name", "id_name", "group_name", "source", "backend", "simulated", "left_out", "notes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,25 +64,15 @@ class Result(Analysis):
 
         Under folds, all the rows are training rows.
         """
-        from scoremodels.study.final import fit_dataset, warned
+        from scoremodels.study.final import fit_dataset
 
         if self.lineup is None:
             raise InputError("These scores were made elsewhere, so there is no model to fit.")
-        best = self._best(model, rule, selection)
-        return warned(fit_dataset(self.dataset, self.lineup.narrowed(*best), self.design))
-
-    def _best(
-        self, model: str | SystemKey | None, rule: str | None, selection: str | None
-    ) -> tuple[str, ...]:
-        named = model[:3] if isinstance(model, tuple) else (model, rule, selection)
-        ranking = self.tables["leaderboard"][list(SYSTEM_PARTS)]
-        for part, name in zip(SYSTEM_PARTS, named, strict=True):
-            if name is None:
-                continue
-            if name not in set(ranking[part]):
-                raise InputError(f"No such system has the {part} '{name}'. {suggestion(name, ranking[part])}")
-            ranking = ranking[ranking[part] == name]
-        return tuple(ranking.iloc[0])
+        best = best_system(self.tables["leaderboard"], model, rule, selection)
+        grader = fit_dataset(self.dataset, self.lineup.narrowed(*best), self.design)
+        for warning in grader.provenance["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return grader
 
     def plot(self, name: str | None = None) -> "Figure":
         """A figure by name: by default the learning curves, or with one size the leaderboard."""
@@ -89,8 +86,22 @@ class Result(Analysis):
 
         with staged_folder(Path(folder), "results") as staging:
             write_result(self, staging)
-            write_record(staging, self.record)
+            write_record(staging, self.full_record())
         return Path(folder) / "report.html"
+
+    def with_refit_command(self, command: str) -> Self:
+        return replace(self, options=replace(self.options, refit_command=command))
+
+    def full_record(self) -> dict[str, Any]:
+        """`record`, and all that `load_result` needs beside the folder's tables."""
+        dataset, frames = self.dataset, {name: getattr(self, name) for name in FRAMES}
+        described = {name: getattr(dataset, name) for name in _DESCRIBED}
+        contents = contents_of(self, frames | self.tables) | {
+            **{name: getattr(self, name) for name in ("levels", "notes", "stands_for")},
+            "dataset": described | {"scale": dataset.scale.labels or dataset.scale.levels},
+            "options": vars(self.options) | {"metrics": dict.fromkeys(self.options.metrics)},
+        }
+        return self.record | {"contents": contents}
 
     def __repr__(self) -> str:
         return self.summary()
@@ -99,6 +110,21 @@ class Result(Analysis):
         from scoremodels.report.page import notebook_html
 
         return notebook_html(self)
+
+
+def best_system(
+    leaderboard: pd.DataFrame, model: str | SystemKey | None, rule: str | None, selection: str | None
+) -> tuple[str, ...]:
+    """The model, rule and selection of the highest system that has the parts named."""
+    named = model[:3] if isinstance(model, tuple) else (model, rule, selection)
+    ranking = leaderboard[list(SYSTEM_PARTS)]
+    for part, name in zip(SYSTEM_PARTS, named, strict=True):
+        if name is None:
+            continue
+        if name not in set(ranking[part]):
+            raise InputError(f"No such system has the {part} '{name}'. {suggestion(name, ranking[part])}")
+        ranking = ranking[ranking[part] == name]
+    return tuple(ranking.iloc[0])
 
 
 def check_result_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:

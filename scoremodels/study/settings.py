@@ -31,7 +31,9 @@ _TYPES: dict[Kind, Any] = {
     Kind.WHOLE: int,
     Kind.NUMBER: int | float,
     Kind.SWITCH: bool,
-    Kind.SCALE: str | list,
+    Kind.SCALE: str | list | dict,
+    Kind.SCORES: str | list,
+    Kind.RATERS: str | int | list | tuple | dict,
     Kind.LEVEL: str | int | float,
 }
 # A flag from one of these sets replaces a file's choice among them.
@@ -157,7 +159,7 @@ def _normal(key: str, value: Any, source: Path | None) -> Any:
         return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
     if kind is Kind.TABLE and isinstance(value, str):
         return _numbers_by_name(key, value)
-    if kind not in (Kind.LIST, Kind.NAMED) or isinstance(value, dict):
+    if kind not in (Kind.LIST, Kind.RATERS, Kind.NAMED) or isinstance(value, dict):
         return value
     entries = value if isinstance(value, list | tuple) else str(value).split(",")
     if any(isinstance(entry, list | dict) for entry in entries):

@@ -1,0 +1,42 @@
+"""What the commands that run a study say of its data and its result."""
+
+from typing import TYPE_CHECKING
+
+from scoremodels.cli.console import changes, describe, say
+from scoremodels.errors import counted, listing
+
+if TYPE_CHECKING:
+    from scoremodels.data.cells import Cells
+    from scoremodels.study.result import Result
+    from scoremodels.study.whole_test import WholeTestResult
+
+_MOST_NAMED = 8
+
+
+def describe_cells(cells: "Cells") -> None:
+    """What was read, before any time is spent on it."""
+    if not cells.is_whole_test:
+        describe(cells.first)
+        return
+    first, simulated = cells.first, " of simulated responses" if cells.first.simulated else ""
+    scales = [f"{key} on {each.scale}" for key, each in cells.datasets.items()]
+    more = f"; and {len(scales) - _MOST_NAMED:,} more" if len(scales) > _MOST_NAMED else ""
+    say(
+        f"{first.source}: {counted(len(scales), 'cell')}{simulated}.",
+        f"Scales: {'; '.join(scales[:_MOST_NAMED])}{more}.",
+        f"{first.frame.shape[1]:,} features: {listing(first.frame, 60)}",
+        *list(dict.fromkeys(line for each in cells.datasets.values() for line in changes(each)))[
+            :_MOST_NAMED
+        ],
+    )
+
+
+def show(result: "Result | WholeTestResult") -> None:
+    from scoremodels.report.terminal import print_result
+    from scoremodels.report.whole_test import print_whole_test
+    from scoremodels.study.whole_test import WholeTestResult
+
+    if isinstance(result, WholeTestResult):
+        print_whole_test(result)
+    else:
+        print_result(result)
