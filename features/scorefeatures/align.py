@@ -14,7 +14,7 @@ from scorefeatures.network import ANY_SPEECH, Network, build_network
 
 SENTENCE_WORDS = 30  # a text up to this long is aligned whole; in a longer one, words may be left out
 _BLOCK = 320
-_BAND = 1500  # nodes on either side of the best: some fifty words
+BAND = 1500  # nodes on either side of the best: some fifty words
 _BEAM = 2000.0
 
 
@@ -76,9 +76,15 @@ def align(
     omissions = (len(words) > SENTENCE_WORDS and not verbatim) or fewest_frames > len(frames)
     costs = _NATIVE if native else _PASSAGE if len(words) > SENTENCE_WORDS else _SENTENCE
     network = build_network(model, words, costs.omitted_phone if omissions else None)
-    band = _BAND if omissions else len(network.states)
-    path, monophones = _best_path(model, frames, network, band, costs)
+    band = BAND if omissions else len(network.states)
+    return alignment_of(model, words, network, *best_path(model, frames, network, band, costs))
 
+
+def alignment_of(
+    model: AcousticModel, words: Sequence[Word], network: Network, path: np.ndarray, monophones: np.ndarray
+) -> Alignment:
+    """Read the phones and their times off the node of each frame."""
+    length = model.stay.shape[1]
     visited = path // length
     start = np.flatnonzero(np.diff(visited, prepend=-1))
     stop = np.append(start[1:], len(path))
@@ -110,7 +116,7 @@ def align(
     )
 
 
-def _best_path(
+def best_path(
     model: AcousticModel, frames: np.ndarray, network: Network, band: int, costs: Costs
 ) -> tuple[np.ndarray, np.ndarray]:
     """The node of each frame, and the monophones' log-likelihoods, which the search needs anyway."""

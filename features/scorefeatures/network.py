@@ -14,6 +14,8 @@ ANY_SPEECH = -1  # the phone and the state of a word that is in no dictionary
 _PAUSE_COST = 8.0
 _UNKNOWN_WORD_PHONES = 3
 
+Arcs = tuple[np.ndarray, np.ndarray, np.ndarray]  # into what, out of what, and the log probability
+
 
 class Unit(NamedTuple):
     """A phone in its context, or the pause before a word. Phones are indices into the model's."""
@@ -35,7 +37,7 @@ class Network:
 
     units: list[Unit]
     states: np.ndarray
-    is_pause: np.ndarray
+    is_pause: np.ndarray  # such a node takes silence, or at a cost speech that is not in the text
     first_arc: np.ndarray
     source: np.ndarray
     log_probability: np.ndarray
@@ -51,15 +53,10 @@ class _Edge(NamedTuple):
     right: int
 
 
-def build_network(model: AcousticModel, words: Sequence[Word], omitted_phone_cost: float | None) -> Network:
-    """Every pronunciation of every word, with an optional pause between words.
-
-    Given a cost, a path may also go from one pause straight to the next, or end early.
-    """
-    silence = len(model.phones) - 1
+def ways_of_saying(model: AcousticModel, words: Sequence[Word]) -> list[list[list[tuple[int, int]]]]:
+    """For each word, its pronunciations as lists of (phone, stress)."""
     index = {phone: i for i, phone in enumerate(model.phones)}
-    # Each way of saying a word is a list of (phone, stress).
-    ways = [
+    return [
         [
             [(index[without_stress(p)], -1 if p in index else int(p[-1])) for p in way]
             for way in word.pronunciations
@@ -67,6 +64,15 @@ def build_network(model: AcousticModel, words: Sequence[Word], omitted_phone_cos
         or [[(ANY_SPEECH, -1)] * _UNKNOWN_WORD_PHONES]
         for word in words
     ]
+
+
+def build_network(model: AcousticModel, words: Sequence[Word], omitted_phone_cost: float | None) -> Network:
+    """Every pronunciation of every word, with an optional pause between words.
+
+    Given a cost, a path may also go from one pause straight to the next, or end early.
+    """
+    silence = len(model.phones) - 1
+    ways = ways_of_saying(model, words)
     units: list[Unit] = []
     before: list[list[int]] = []
 
@@ -113,7 +119,32 @@ def _expand(
     pauses: np.ndarray,
     omission_costs: np.ndarray | None,
 ) -> Network:
-    """Turn units and their predecessors into states and arcs."""
+    """Add the costs of pauses and omissions, and where a path may start and end."""
+    length = model.stay.shape[1]
+    first = length * np.arange(len(units))
+    into, out_of = np.array([(unit, source) for unit, sources in enumerate(before) for source in sources]).T
+    entry, leave = np.full((2, length * len(units)), -np.inf)
+    entry[first[[0, *into[out_of == 0]]]] = 0
+    leave[first[[pauses[-1], *before[-1]]] + length - 1] = 0
+    shortcuts = None
+    if omission_costs is not None:
+        shortcuts = first[pauses[1:]], first[pauses[:-1]], -omission_costs
+        # Stopping is free of charge: readers do run out of time.
+        leave[:] = 0
+    links = into, out_of, -_PAUSE_COST * np.isin(into, pauses[1:-1])
+    return state_network(model, units, links, shortcuts, np.isin(np.arange(len(units)), pauses), entry, leave)
+
+
+def state_network(
+    model: AcousticModel,
+    units: list[Unit],
+    links: Arcs,
+    shortcuts: Arcs | None,
+    is_pause: np.ndarray,
+    entry: np.ndarray,
+    leave: np.ndarray,
+) -> Network:
+    """Turn units into states. `links` join one unit's end to another's start, and `shortcuts` join nodes."""
     length = model.stay.shape[1]
     phones = np.array([unit.phone for unit in units])
     states = np.array([model.states(u.left, u.right, u.position)[u.phone] for u in units], dtype=np.int64)
@@ -122,27 +153,18 @@ def _expand(
     nodes = np.arange(len(stay))
     first, last = nodes[::length], nodes[length - 1 :: length]
     inner = nodes[nodes % length > 0]
-    into, out_of = np.array([(unit, source) for unit, sources in enumerate(before) for source in sources]).T
+    into, out_of, log_weight = links
     arcs = [
         (nodes, nodes, np.log(stay)),
         (inner, inner - 1, np.log1p(-stay[inner - 1])),
-        (
-            first[into],
-            last[out_of],
-            np.log1p(-stay[last[out_of]]) - _PAUSE_COST * np.isin(into, pauses[1:-1]),
-        ),
+        (first[into], last[out_of], np.log1p(-stay[last[out_of]]) + log_weight),
     ]
-    entry, leave = np.full((2, len(nodes)), -np.inf)
-    entry[first[[0, *into[out_of == 0]]]] = 0
-    leave[last[[pauses[-1], *before[-1]]]] = 0
-    if omission_costs is not None:
-        arcs.append((first[pauses[1:]], first[pauses[:-1]], -omission_costs))
-        # Stopping is free of charge: readers do run out of time.
-        leave[:] = 0
+    if shortcuts is not None:
+        arcs.append(shortcuts)
     target, source, log_probability = (np.concatenate(part) for part in zip(*arcs, strict=True))
     order = np.argsort(target, kind="stable")
     first_arc = np.searchsorted(target[order], np.arange(len(nodes) + 1))
-    is_pause = np.repeat(phones == len(model.phones) - 1, length)
+    in_pause = np.repeat(is_pause, length)
     return Network(
-        units, states.ravel(), is_pause, first_arc, source[order], log_probability[order], entry, leave
+        units, states.ravel(), in_pause, first_arc, source[order], log_probability[order], entry, leave
     )

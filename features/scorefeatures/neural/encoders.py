@@ -1,11 +1,13 @@
 """What the back end asks of a pretrained model, and how long audio is cut for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
+from scorefeatures.audio import Speech
 from scorefeatures.neural import HOP
 
 WINDOW = 1000  # frames in one pass: attention's cost grows with the square of this
@@ -41,3 +43,18 @@ def windows(samples: np.ndarray) -> list[np.ndarray]:
         first, last = edges[-1] + _SHORTEST, min(edges[-1] + WINDOW, len(frames) - _SHORTEST)
         edges.append(first + int(power[first:last].argmin()))
     return [frames[start:stop].ravel() for start, stop in pairwise([*edges, len(frames)])]
+
+
+@dataclass(frozen=True)
+class EncodedSpeech(Speech):
+    """Speech with its encoders' states, which cost most and serve any text."""
+
+    encoded: Mapping[str, list[np.ndarray]]  # by the model's fingerprint, for each window
+
+
+def encode(speech: Speech, recognisers: Sequence[Recogniser]) -> EncodedSpeech:
+    if isinstance(speech, EncodedSpeech):
+        return speech
+    pieces = windows(speech.samples)
+    encoded = {each.fingerprint: [each.encode(piece) for piece in pieces] for each in recognisers}
+    return EncodedSpeech(speech.samples, speech.offset, speech.gain, encoded)

@@ -9,8 +9,7 @@ import numpy as np
 from scorefeatures.align import Alignment, align
 from scorefeatures.audio import Speech
 from scorefeatures.errors import SpeechError
-from scorefeatures.neural import HOP
-from scorefeatures.neural.encoders import Recogniser, windows
+from scorefeatures.neural.encoders import Recogniser, encode
 from scorefeatures.neural.head import STEPS, PhoneHead, normalised
 from scorefeatures.rows import Rows
 from scorefeatures.scores.columns import pronunciation_features
@@ -27,9 +26,8 @@ class NeuralFeatures:
     head: tuple[PhoneHead, NativeStatistics] | None
 
     def __call__(self, speech: Speech, alignment: Alignment) -> Rows:
-        pieces = windows(speech.samples)
-        edges = np.cumsum([0, *(len(piece) // HOP for piece in pieces)])
-        encoded = [self.recogniser.encode(piece) for piece in pieces]
+        encoded = encode(speech, [self.recogniser]).encoded[self.recogniser.fingerprint]
+        edges = np.cumsum([0, *(states.shape[1] for states in encoded)])
         rows = Rows()
         if self.head:
             head, native = self.head

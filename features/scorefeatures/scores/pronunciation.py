@@ -36,7 +36,7 @@ def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarr
     own = by_model[phones, alignment.phone]
     by_model[phones, alignment.phone] = -np.inf
     beaten_by = (by_model > own[:, None]).sum(axis=1)
-    context_free = alignment.monophones[_rows(alignment.start, alignment.stop)]
+    context_free = alignment.monophones[frames_within(alignment.start, alignment.stop)]
     # Reducing along a short last axis is slow.
     by_state = np.ascontiguousarray(context_free.transpose(2, 0, 1))
     return {
@@ -90,13 +90,13 @@ def competitor_likelihoods(alignment: Alignment, frames: np.ndarray) -> np.ndarr
     for block in np.split(np.arange(len(lengths)), np.flatnonzero(np.diff(block_of)) + 1):
         states, columns = np.unique(chains[block], return_inverse=True)
         likelihoods = model.log_likelihoods(
-            frames[_rows(alignment.start[block], alignment.stop[block])], states
+            frames[frames_within(alignment.start[block], alignment.stop[block])], states
         )
         parts.append(_along_best_paths(np.asfortranarray(likelihoods, np.float32).T, columns, lengths[block]))
     return np.concatenate(parts)
 
 
-def _rows(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def frames_within(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
     lengths = stop - start
     return np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
 
