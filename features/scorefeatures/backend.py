@@ -1,6 +1,6 @@
 """A back end measures one recording, with an acoustic model, its native statistics and a dictionary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,8 @@ class Backend:
     recognise: Callable[[np.ndarray], str] | None = None  # 16 kHz speech to text
     more_features: Callable[[Speech, Alignment], Rows] | None = None
     wide: bool = False  # so many columns that they belong in Parquet
+    encode: Callable[[Speech], Speech] | None = None  # adds what `more_features` needs for any text
+    english: Callable[[Speech], float] | None = None  # the log odds that this is the language spoken
 
     def measure(
         self,
@@ -45,24 +47,40 @@ class Backend:
         """
         samples = resample(samples, rate)
         speech = find_speech(samples)
-        given = bool(text and text.strip())
-        words = self.words(text if text and given else self._recognised(speech), lexicon, phones)
         frames = self.model.frames(speech.samples)
-        words = as_said(self.model, frames, words)
+        words = self.prompt(speech, frames, text, lexicon, phones)
+        features = self.features(speech, frames, words, audio_quality(samples, speech))
+        return Rows(self.description(words, text, _matches(features.utterance))) | features
+
+    def prompt(
+        self,
+        speech: Speech,
+        frames: np.ndarray,
+        text: str | None,
+        lexicon: Lexicon | None,
+        phones: str | None,
+    ) -> list[Word]:
+        """The words to align: the text's as the reader said its numbers, or else those recognised."""
+        words = self.words(text if text and text.strip() else self._recognised(speech), lexicon, phones)
+        return as_said(self.model, frames, words)
+
+    def features(self, speech: Speech, frames: np.ndarray, words: Sequence[Word], quality: dict) -> Rows:
+        """The labels of the words and phones, and every feature. `quality` holds the signal's."""
         alignment = align(self.model, frames, words)
-        features = all_features(speech.samples, frames, alignment, self.native)
-        features |= Rows(audio_quality(samples, speech))
-        if self.more_features:
-            features |= self.more_features(speech, alignment)
-        utterance = {
+        rows = Rows({}, *labels(alignment, speech.offset))
+        rows |= all_features(speech.samples, frames, alignment, self.native) | Rows(quality)
+        return rows | self.more_features(speech, alignment) if self.more_features else rows
+
+    def description(self, words: Sequence[Word], text: str | None, matches: bool) -> dict[str, str]:
+        """The columns that say what an utterance's row is of."""
+        return {
             "status": OK,
             "backend": self.name,
             "transcript": " ".join(word.text for word in words),
-            "text_source": "given" if given else "recognised",
-            "text_match": "yes" if _matches(features.utterance) else "no",
+            "text_source": "given" if text and text.strip() else "recognised",
+            "text_match": "yes" if matches else "no",
             "unknown_words": " ".join(dict.fromkeys(word.text for word in words if word.unknown)),
         }
-        return Rows(utterance, *_labels(alignment, speech.offset)) | features
 
     def words(self, text: str, lexicon: Lexicon | None = None, phones: str | None = None) -> list[Word]:
         """The words of a text, with their pronunciations."""
@@ -88,7 +106,7 @@ def _matches(features: dict[str, float]) -> bool:
     )
 
 
-def _labels(alignment: Alignment, offset: float) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+def labels(alignment: Alignment, offset: float) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The columns that say which word or phone a row is, and when it was said."""
 
     def seconds(frames: np.ndarray) -> np.ndarray:

@@ -18,10 +18,10 @@ from scorefeatures.rows import OK
 from scorefeatures.tables import join_tables
 from scoremodels.errors import InputError
 from scoremodels.files import staged_folder, write_csv
+from scoremodels.grader import Grader
 from scoremodels.speech.manifest import input_errors
 from scoremodels.speech.scoring_grader import ASPECTS
 from scoremodels.speech.scoring_tables import Graders, default_backend, open_grader
-from scoremodels.store.saved import SavedGrader
 
 FILES = ("utterances.csv", "words.csv", "weakest-phones.csv")
 _JSON_VERSION = 1
@@ -79,7 +79,7 @@ def score_speech(
     rate: int | None = None,
     backend: str | Path | None = None,
     models: Sequence[str] = (),
-    grader: SavedGrader | Path | str | None = None,
+    grader: Grader | Path | str | None = None,
     lexicon: Path | str | None = None,
 ) -> SpeechScore:
     """Score a reading of `text`. `audio` is a file, or samples with their `rate`.

@@ -10,19 +10,18 @@ from scorefeatures import Tables
 from scorefeatures.neural.backend import is_installed
 from scorefeatures.rows import OK
 from scoremodels.errors import InputError, listing
+from scoremodels.grader import Grader, load
 from scoremodels.speech.scoring_grader import SpeechGrader, shipped_grader
-from scoremodels.store import load
-from scoremodels.store.saved import SavedGrader
 
 WEAK_WORD = 9.0  # only a word scored below this has weak phones
 WEAKEST = 5
 
 
-def open_grader(grader: SavedGrader | Path | str | None) -> SavedGrader | None:
+def open_grader(grader: Grader | Path | str | None) -> Grader | None:
     return load(grader) if isinstance(grader, Path | str) else grader
 
 
-def default_backend(grader: SavedGrader | None, models: bool) -> str:
+def default_backend(grader: Grader | None, models: bool) -> str:
     """The grader's own back end, or else the best that is installed."""
     if grader and not models:
         return "neural" if (grader.backend or "").startswith("neural") else "sphinx"
@@ -32,10 +31,10 @@ def default_backend(grader: SavedGrader | None, models: bool) -> str:
 @dataclass(frozen=True)
 class Graders:
     shipped: SpeechGrader | None
-    own: SavedGrader | None
+    own: Grader | None
 
     @classmethod
-    def for_backend(cls, backend: str, own: SavedGrader | None = None) -> "Graders":
+    def for_backend(cls, backend: str, own: Grader | None = None) -> "Graders":
         shipped = shipped_grader(backend)
         if own:
             own.check_backend(backend)
@@ -69,13 +68,13 @@ class Graders:
         return Tables(utterances, words, _weakest_phones(tables.phones, words[right]))
 
 
-def _own_scores(grader: SavedGrader, table: pd.DataFrame, wrong_text: pd.Series) -> pd.DataFrame:
+def _own_scores(grader: Grader, table: pd.DataFrame, wrong_text: pd.Series) -> pd.DataFrame:
     """A user's grader has never seen a wrong text, so that gets its lowest level."""
-    lowest, name = grader.scale.values[:1], f"machine_{grader.score_name}"
+    lowest, name = grader.scale_.values[:1], f"machine_{grader.score_name}"
     features = table[list(grader.features)]
     scores = {
         name: np.where(wrong_text, lowest, grader.predict_raw(features)),
-        f"{name}_level": np.where(wrong_text, grader.scale.decode(lowest), grader.predict(features)),
+        f"{name}_level": np.where(wrong_text, grader.scale_.decode(lowest), grader.predict(features)),
     }
     return pd.DataFrame(scores, table.index).where(table["status"] == OK)
 
@@ -100,7 +99,7 @@ def _without_features(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~table.columns.str.startswith("f_")]
 
 
-def _without(table: pd.DataFrame, grader: SavedGrader) -> pd.DataFrame:
+def _without(table: pd.DataFrame, grader: Grader) -> pd.DataFrame:
     """The shipped grader's interval does not hold for the score that replaces it."""
     return table.drop(
         columns=[f"machine_{grader.score_name}_{end}" for end in ("low", "high")], errors="ignore"

@@ -12,7 +12,7 @@ from scorefeatures.manifest import match_files
 from scorefeatures.training.backends import NativeCorpus
 from scorefeatures.training.ranks import MIN_RATED_EXAMPLES, fit_rank_curves
 from scoremodels.data.reader import read_chunks, read_table
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, option
 from scoremodels.files import staged_file
 from scoremodels.speech.manifest import Manifest, input_errors
 
@@ -58,7 +58,8 @@ def fit_ranks(features: Path, score: str, split: str, out: Path, backend: str = 
     words = read_table(features / "words.csv")
     if (used := words.text("backend")[0]) != base.name:
         raise InputError(
-            f"{features} was extracted with {used}, not {base.name}. Name its back end with --backend."
+            f"{features} was extracted with {used}, not {base.name}. "
+            f"Name its back end with {option('backend')}."
         )
     words = words.keep((words.text(split).str.casefold() == "train").to_numpy(bool))
     human = pd.Series(words.numbers(score) if len(words) else np.empty(0), words.text("id")).dropna()

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -147,7 +146,7 @@ def test_a_users_sentence_grader_gives_its_own_scale(measured, learners, good, t
     )
 
 
-def test_a_users_word_grader_scores_words_and_keeps_to_its_back_end(measured, good):
+def test_a_users_word_grader_scores_words_and_keeps_to_its_back_end(measured, good, monkeypatch):
     words = measured.words[measured.words["status"] == "ok"]
     length = words["f_word_phones"].rename("accuracy")
     grader = scoremodels.fit(words[["f_word_phones", "f_gop_average"]], length, model="linear", rule="round")
@@ -155,10 +154,12 @@ def test_a_users_word_grader_scores_words_and_keeps_to_its_back_end(measured, go
     expected = words[words["word"] == result.words[0].word]["f_word_phones"]
     assert result.words[0].scores["accuracy"].level in set(expected)
     assert result.words[0].scores["accuracy"].low is None
-    with pytest.raises(InputError, match="fitted on features from the back end hmm-1"):
-        score(*good, grader=replace(grader, backend="hmm-1"))
+    other = words[["f_word_phones"]].assign(f_other=words["f_gop_average"])
     with pytest.raises(InputError, match="lacks: f_other"):
-        score(*good, grader=replace(grader, features=("f_word_phones", "f_other")))
+        score(*good, grader=scoremodels.fit(other, length, model="linear", rule="round"))
+    monkeypatch.setattr(type(grader), "backend", "hmm-1")
+    with pytest.raises(InputError, match="fitted on features from the back end hmm-1"):
+        score(*good, grader=grader)
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,11 @@ from textwrap import shorten
 
 import numpy as np
 
+from scorefeatures.audio import Speech
 from scorefeatures.backend import Backend
 from scorefeatures.backend_files import sphinx_backend
 from scorefeatures.errors import SpeechError
-from scorefeatures.neural.encoders import Recogniser, windows
+from scorefeatures.neural.encoders import Recogniser, encode, windows
 from scorefeatures.neural.features import NeuralFeatures
 from scorefeatures.neural.head import load_head
 from scorefeatures.pocketsphinx_files import package
@@ -45,12 +46,18 @@ def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
         is_speech = hmm.recognise and hmm.recognise(samples).strip()
         return " ".join(map(recognisers[0].transcribe, windows(samples))) if is_speech else ""
 
+    def english(speech: Speech) -> float:
+        encoded = encode(speech, recognisers).encoded[recognisers[0].fingerprint]
+        return float(np.mean([recognisers[0].english(states) for states in encoded]))
+
     return replace(
         hmm,
         name="+".join([f"neural-{NEURAL_VERSION}", *(each.fingerprint for each in recognisers), hmm.name]),
         recognise=recognise,
         more_features=lambda speech, alignment: reduce(or_, (each(speech, alignment) for each in extractors)),
         wide=True,
+        encode=lambda speech: encode(speech, recognisers),
+        english=english,
     )
 
 

@@ -44,6 +44,9 @@ class Speller:
     def transcribe(self, samples: np.ndarray) -> str:
         return self._tokenizer.decode(self._log_posteriors(self.encode(samples)).argmax(axis=1))
 
+    def english(self, states: np.ndarray) -> float:
+        return np.inf
+
     @inference()
     def _log_posteriors(self, states: np.ndarray) -> np.ndarray:
         last = torch.from_numpy(states[-1]).to(self._device).float()

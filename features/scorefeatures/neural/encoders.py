@@ -33,6 +33,10 @@ class Recogniser(Protocol):
 
     def transcribe(self, samples: np.ndarray) -> str: ...
 
+    def english(self, states: np.ndarray) -> float:
+        """The log odds that the speech is English. A model of English alone gives infinity."""
+        ...
+
 
 def windows(samples: np.ndarray) -> list[np.ndarray]:
     """The samples, filled up to whole frames and cut at quiet moments into pieces no longer than WINDOW."""

@@ -14,6 +14,7 @@ from scorefeatures.scores.recognition import edit_distance
 
 _START, _ENGLISH, _PLAIN = ["<|startoftranscript|>"], ["<|en|>", "<|transcribe|>"], ["<|notimestamps|>"]
 _MULTILINGUAL_TOKENS = 51865
+_LANGUAGES = 99
 _GUESSES = 5
 _TOKENS_PER_SECOND = 8  # more than anyone says: it ends a decoder that repeats itself
 
@@ -118,6 +119,21 @@ class Whisper:
             said.append(best)
             unread, past = [best], output.cache
         return self._tokenizer.decode(said, clean_up_tokenization_spaces=False)
+
+    @inference()
+    def english(self, states: np.ndarray) -> float:
+        """The first token that the decoder writes names the language. English's is the first of those."""
+        if len(self._prefix) == len(_START + _PLAIN):
+            return np.inf
+        start, english = self._prefix[:2]
+        output = self._model.decoder(
+            torch.tensor([[start]], device=self._device),
+            encoder_hidden_states=self._heard(states),
+            use_cache=False,
+        )
+        languages = self._model.decoder.embed_tokens.weight[english : english + _LANGUAGES]
+        logits = languages.float() @ output.last_hidden_state[0, -1]
+        return float(logits[0] - logits[1:].logsumexp(0))
 
     def _heard(self, states: np.ndarray) -> torch.Tensor:
         return self._model.encoder.layer_norm(torch.from_numpy(states[-1:]).to(self._device).float())
