@@ -10,7 +10,15 @@ KEYWORDS: dict[str, str | None] = {}
 
 
 class InputError(ValueError):
-    """Input that the user can mend. The message names the place, the cause and the remedy."""
+    """Input that the user can mend. The message names the place, the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     scoremodels.Scale.parse("6:1")
+    ... except scoremodels.InputError as error:
+    ...     remedy = str(error)
+    """
 
 
 class TooFewRows(InputError):

@@ -19,7 +19,11 @@ def describe_cells(cells: "Cells") -> None:
         describe(cells.first)
         return
     first, simulated = cells.first, " of simulated responses" if cells.first.simulated else ""
-    scales = [f"{key} on {each.scale}" for key, each in cells.datasets.items()]
+    several = len({key.trait for key in cells.datasets}) > 1
+    scales = [
+        f"{key if several else f'prompt {key.prompt}'} on {each.scale}"
+        for key, each in cells.datasets.items()
+    ]
     more = f"; and {len(scales) - _MOST_NAMED:,} more" if len(scales) > _MOST_NAMED else ""
     say(
         f"{first.source}: {counted(len(scales), 'cell')}{simulated}.",

@@ -18,6 +18,7 @@ from scoremodels.data.rows import Log, categories
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import (
     ALL_CEFR,
+    ScoreReader,
     infer_scale,
     is_continuous,
     relabel,
@@ -26,7 +27,7 @@ from scoremodels.data.scores import (
 )
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, TooFewRows, counted, listing, option
+from scoremodels.errors import InputError, TooFewRows, counted, is_option, listing, option
 from scoremodels.options import Columns
 
 
@@ -70,7 +71,9 @@ def for_evaluation(
         raise InputError(
             f"Name the columns of {table.source} that hold the systems' scores in {option('systems')}."
         )
-    machine = pd.DataFrame({name: _system_scores(table, name, responses.labels, log) for name in names})
+    machine = pd.DataFrame(
+        {name: _system_scores(table, name, responses.labels, columns.exclude, log) for name in names}
+    )
     scale = _scale_for_evaluation(responses, machine, columns, log)
     if responses.labels is ALL_CEFR:
         machine = machine.apply(lambda scores: relabel(scores.to_numpy(), scale))
@@ -92,7 +95,24 @@ def _weights(responses: Responses, name: str) -> NDArray[np.float64]:
     return weights
 
 
-def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> NDArray[np.float64]:
+def _system_scores(
+    table: Table, name: str, labels: Scale | None, codes: Sequence[str], log: Log
+) -> NDArray[np.float64]:
+    """NaN where a cell is empty, or holds one of the `codes` by which a system declines to score."""
+    declined = np.zeros(len(table), dtype=bool)
+    for rows in ScoreReader(None, codes, log).excluded(table, name).values():
+        declined |= rows
+    values = np.full(len(table), np.nan)
+    if not declined.all():
+        values[~declined] = _given_scores(table.keep(~declined), name, labels)
+    if np.isnan(values).all():
+        raise InputError(f"{table.source}, column '{name}' has no scores. Take it out of the systems.")
+    if missing := int(np.isnan(values).sum()):
+        log.warnings.append(f"'{name}' has no score for {counted(missing, 'response')}.")
+    return values
+
+
+def _given_scores(table: Table, name: str, labels: Scale | None) -> NDArray[np.float64]:
     parsed = table.parse(name)
     if labels and (parsed.words.any() or labels is ALL_CEFR):
         values = labels.lookup(table.text(name))
@@ -102,13 +122,11 @@ def _system_scores(table: Table, name: str, labels: Scale | None, log: Log) -> N
                 f"the system gives numbers, declare {option('scale')}: "
                 "its labels then count 1, 2, 3 and so on."
             )
-    else:
-        values = table.numbers(name)
-    if np.isnan(values).all():
-        raise InputError(f"{table.source}, column '{name}' has no scores. Take it out of the systems.")
-    if missing := int(np.isnan(values).sum()):
-        log.warnings.append(f"'{name}' has no score for {counted(missing, 'response')}.")
-    return values
+        return values
+    remedy = "Correct the cell, or empty it"
+    if is_option("exclude"):
+        remedy += f"; if it is a refusal to score, name it in {option('exclude')}"
+    return table.numbers(name, f"{remedy}.")
 
 
 def _scale_for_fitting(responses: Responses, columns: Columns, log: Log) -> Scale:

@@ -22,6 +22,16 @@ class Scale:
     """Ordered levels: numbers with any step, as in `Scale([1, 2, 5])`, or labels, `Scale(["A1", "A2"])`.
 
     All arithmetic is on `levels`. Labels have the values 1, 2, 3... in the order given.
+
+    Parameters
+    ----------
+    levels : list
+        Numbers in any order, or labels from lowest to highest.
+
+    Examples
+    --------
+    >>> scoremodels.Scale.parse("1:2:0.5").levels
+    (1.0, 1.5, 2.0)
     """
 
     levels: tuple[float, ...]

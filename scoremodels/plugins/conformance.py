@@ -20,7 +20,18 @@ _SCALE = Scale.parse("1:3:0.5")
 
 
 def check_scorer(scorer: Any) -> list[str]:
-    """Fit a scorer to small simulated samples, and return its faults in plain words, if it has any."""
+    """Fit a scorer to small simulated samples, and return its faults in plain words, if it has any.
+
+    Parameters
+    ----------
+    scorer : estimator
+        An unfitted regressor, classifier or pipeline.
+
+    Examples
+    --------
+    >>> scoremodels.check_scorer(scoremodels.RankSVM())
+    []
+    """
     if isinstance(scorer, type):
         return [f"{scorer.__name__} is a class. Pass an instance: {scorer.__name__}()."]
     if lacking := _lacking(scorer):

@@ -13,7 +13,20 @@ from scoremodels.data.scale import Scale
 
 
 class Scores(NamedTuple):
-    """A scorer's output: a raw score per response and, if it has one, a probability per level."""
+    """A scorer's output: a raw score per response and, if it has one, a probability per level.
+
+    Parameters
+    ----------
+    raw : array
+        A score for each response, before any rule.
+    distribution : array, optional
+        Responses by levels.
+
+    Examples
+    --------
+    >>> scoremodels.Scores.of([1.2, 2.9]).raw
+    array([1.2, 2.9])
+    """
 
     raw: NDArray[np.float64]
     distribution: NDArray[np.float64] | None = None

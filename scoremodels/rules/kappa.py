@@ -14,6 +14,12 @@ class KappaCuts(CutPointRule):
     1 - QWK = sum (human - level)^2 / sum ((level - mean human)^2 + var human), a ratio of two sums over
     responses. Dinkelbach's iteration minimises numerator - ratio * denominator, which is additive, and takes
     the result's ratio as the next. The ratio falls at each step, and stops only at the global minimum.
+
+    Examples
+    --------
+    >>> rule = scoremodels.KappaCuts().fit([1.8, 1.9, 2.1, 2.2], [1, 2, 2, 3], "1:3")
+    >>> rule.predict([1.7, 2.0, 2.3])
+    array([1., 2., 3.])
     """
 
     def place_cuts(

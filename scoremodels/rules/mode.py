@@ -13,7 +13,14 @@ from scoremodels.rules.base import Scores
 
 
 class Mode(BaseEstimator):
-    """The level of highest probability, the lower of two that tie."""
+    """The level of highest probability, the lower of two that tie.
+
+    Examples
+    --------
+    >>> scores = scoremodels.Scores([1.8], [[0.5, 0.2, 0.3]])
+    >>> scoremodels.Mode().fit(scores, [1], "1:3").predict(scores)
+    array([1.])
+    """
 
     learns = False
     needs_distribution = True

@@ -15,6 +15,17 @@ class Quantizer(CutPointRule):
 
     At 0 every response counts alike, and at 1 every level. `exponent="tune"` takes the one, of six, whose
     cut points have the highest training QWK; `exponent_` is the one used.
+
+    Parameters
+    ----------
+    exponent : float or "tune"
+        How far a rare level is made to count like a common one. The paper has 0.85 to 0.9.
+
+    Examples
+    --------
+    >>> rule = scoremodels.Quantizer(0.85).fit([1.8, 1.9, 2.1, 2.2], [1, 2, 2, 3], "1:3")
+    >>> rule.predict([1.7, 2.0, 2.3])
+    array([1., 2., 3.])
     """
 
     def __init__(self, exponent: float | str = 0.85) -> None:

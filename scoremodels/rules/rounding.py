@@ -13,7 +13,14 @@ def _halfway(scale: Scale) -> NDArray[np.float64]:
 
 
 class Round(CutPointRule):
-    """The nearest level; halfway goes up, and a score past an end takes that end."""
+    """The nearest level; halfway goes up, and a score past an end takes that end.
+
+    Examples
+    --------
+    >>> rule = scoremodels.Round().fit([1.8, 1.9, 2.1, 2.2], [1, 2, 2, 3], "1:3")
+    >>> rule.predict([1.7, 2.0, 2.3])
+    array([2., 2., 2.])
+    """
 
     learns = False
 
@@ -28,7 +35,14 @@ class Round(CutPointRule):
 
 
 class Rescale(CutPointRule):
-    """Give the raw scores the mean and SD of the training human scores, then round."""
+    """Give the raw scores the mean and SD of the training human scores, then round.
+
+    Examples
+    --------
+    >>> rule = scoremodels.Rescale().fit([1.8, 1.9, 2.1, 2.2], [1, 2, 2, 3], "1:3")
+    >>> rule.predict([1.7, 2.0, 2.3])
+    array([1., 2., 3.])
+    """
 
     def place_cuts(
         self,

@@ -12,6 +12,19 @@ class ListNet(LinearRanker):
     """The cross entropy of softmax(scores) against softmax(human / temperature).
 
     A temperature well under the human scores' SD all but ignores the low scores.
+
+    Parameters
+    ----------
+    temperature : float
+        In score points. The higher it is, the more alike the responses count.
+    alpha : float
+        The weight of the penalty on the squared coefficients.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> X, y = table.filter(like="f_"), table["score"]
+    >>> raw = scoremodels.ListNet(temperature=2).fit(X, y).predict(X)
     """
 
     tolerance = 1e-15

@@ -21,7 +21,19 @@ def adjustment_terms(u: NDArray[np.float64], span: NDArray[np.float64], degree: 
 
 
 class PolynomialAdjustment(RegressorMixin, BaseEstimator):
-    """Least squares u = w . x + b, then the score u P(u), with P of `degree` also fitted by least squares."""
+    """Least squares u = w . x + b, then the score u P(u), with P of `degree` also fitted by least squares.
+
+    Parameters
+    ----------
+    degree : int
+        That of the polynomial. The paper has 6.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> X, y = table.filter(like="f_"), table["score"]
+    >>> raw = scoremodels.PolynomialAdjustment(degree=3).fit(X, y).predict(X)
+    """
 
     def __init__(self, degree: int = 6) -> None:
         self.degree = degree

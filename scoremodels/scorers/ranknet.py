@@ -14,6 +14,21 @@ class RankNet(PairwiseRanker):
     """P(a beats b) = sigmoid(score(a) - score(b)), by cross entropy against 1, 0 or, for a tie, 1/2.
 
     From ratings, each response is paired with `partners` others, or with all where there are no more.
+
+    Parameters
+    ----------
+    alpha : float
+        The weight of the penalty on the squared coefficients of the standardised features.
+    partners : int
+        How many others each response is paired with.
+    random_state : int
+        The seed of that pairing.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> X, y = table.filter(like="f_"), table["score"]
+    >>> raw = scoremodels.RankNet().fit(X, y).predict(X)
     """
 
     default_grid: ClassVar = {"alpha": [0.03, 0.3, 3, 30]}

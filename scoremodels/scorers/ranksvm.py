@@ -12,6 +12,19 @@ class RankSVM(PairwiseRanker):
 
     This is `LinearSVC(fit_intercept=False, C=rows / (alpha * pairs))` on the pairs' differences. A judged
     tie costs the amount by which the two scores differ by more than 1.
+
+    Parameters
+    ----------
+    loss : str
+        "hinge" or "squared_hinge".
+    alpha : float
+        The weight of the penalty on the squared coefficients.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> X, y = table.filter(like="f_"), table["score"]
+    >>> raw = scoremodels.RankSVM(alpha=0.3).fit(X, y).predict(X)
     """
 
     tolerance = 1e-8

@@ -244,3 +244,14 @@ def test_evaluate_takes_a_list_of_metrics_and_fits_rules_out_of_fold():
     z = (judge[IS_TEST] - judge[~IS_TEST].mean()) / judge[~IS_TEST].std()
     expected = np.floor(z * HUMAN[~IS_TEST].std() + HUMAN[~IS_TEST].mean() + 0.5).clip(1, 4)
     assert_allclose(result.predictions.query("rule == 'rescale'")["score"][IS_TEST], expected)
+
+
+def test_exclude_covers_a_systems_refusals(command):
+    judge = HUMAN.astype(object).mask(HUMAN.index < 9, "Refused").mask(HUMAN.index == 9, -1)
+    pd.DataFrame({"band": HUMAN, "judge": judge, "other": NOISY["rate"]}).to_csv("t.csv", index=False)
+    line = "evaluate t.csv --score band --systems judge,other --out out"
+    assert "name it in --exclude" in command(line, status=2)
+    assert "10 rows, no score from judge" in command(f"{line} --exclude refused,-1")
+    metrics = pd.read_csv("out/metrics.csv").set_index("model")
+    assert metrics["n_test"].tolist() == [ROWS - 10] * 2
+    assert metrics.loc["judge", "qwk"] == pytest.approx(1)
