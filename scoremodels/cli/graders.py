@@ -45,8 +45,8 @@ def predict(
     if explain:
         methods = dict.fromkeys(method_of(cell.forms) for cell in saved.cells.values())
         typer.echo(
-            "Each 'by_' column is what a feature added beyond its training median, by "
-            f"{'; or '.join(methods)}. It describes the model, not what would make the response better."
+            "Each 'by_' column is what a feature added by differing from its training median. That describes "
+            f"the model, not what would improve the response. Method: {'; '.join(methods)}."
         )
     if unusual := tally.causes.total():
         typer.echo(

@@ -1,0 +1,160 @@
+"""The responses that `compare` and `monitor` look at, from a file or from Python, with any human scores."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scoremodels.data.arrays import table_of
+from scoremodels.data.rows import Log, categories, read_groups
+from scoremodels.data.scale import Scale
+from scoremodels.data.scores import ScoreReader
+from scoremodels.data.simulate import MARKER
+from scoremodels.data.table import Table, fold
+from scoremodels.deploy.batch import ids_of, inputs_of
+from scoremodels.deploy.tally import BROKEN
+from scoremodels.errors import InputError, counted, listing, option
+from scoremodels.evaluation.agreement import Floats
+from scoremodels.grader.whole_test import Part, WholeTestGrader
+
+
+class Roles(NamedTuple):
+    """The columns beside the features."""
+
+    scores: Sequence[str] = ()  # the humans'; with several traits, each under its trait's name
+    id: str | None = None
+    group: str | None = None
+    subgroups: Sequence[str] = ()
+    exclude: Sequence[str] = ()  # codes that stand for no score
+
+
+@dataclass(frozen=True, eq=False)
+class Administration:
+    table: Table
+    ids: NDArray[np.object_]
+    group_name: str | None
+    groups: NDArray[np.object_] | None
+    subgroups: dict[str, NDArray[np.object_]]
+    roles: Roles
+    log: Log
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles, graders: Sequence[WholeTestGrader], log: Log) -> "Administration":
+        """Without a group, the column that grouped the training rows serves if the table has it."""
+        log.warnings += table.warnings
+        trained_by = [
+            name
+            for grader in graders
+            for cell in grader.cells.values()
+            if (name := cell.provenance.get("group"))
+        ]
+        group = roles.group or next((name for name in trained_by if name in table), None)
+        if trained_by and not group:
+            log.warnings.append(
+                f"The training rows were grouped by '{trained_by[0]}', and {table.source} has no such "
+                f"column. If a person has several responses here, name the column with {option('group')}."
+            )
+        has_ids = [grader for grader in graders if grader.id_name and grader.id_name in table]
+        return cls(
+            table,
+            ids_of(table, roles.id or (has_ids[0].id_name if has_ids else None)).to_numpy(object),
+            group,
+            read_groups(table, group) if group else None,
+            {name: categories(table.text(name), log) for name in table.match(roles.subgroups)},
+            roles._replace(scores=table.match(roles.scores)),
+            log,
+        )
+
+    @property
+    def simulated(self) -> bool:
+        return MARKER in self.table and bool((self.table.text(MARKER) == "yes").any())
+
+    def inputs(self, grader: WholeTestGrader) -> pd.DataFrame:
+        return inputs_of(self.table, grader)
+
+    def groups_of(self, rows: NDArray[np.intp]) -> NDArray[np.object_] | None:
+        return None if self.groups is None else self.groups[rows]
+
+    def causes(self, rows: NDArray[np.intp], unusual: Any) -> NDArray[np.object_]:
+        """Why each of these rows needs a human, by a grader's `unusual` and by how the row was read."""
+        return np.where(self.table.broken[rows], BROKEN, np.asarray(unusual, dtype=object))
+
+    def check_scores(self, traits: Sequence[str]) -> None:
+        """Refuse a column of human scores that belongs to none of these traits."""
+        scores = self.roles.scores
+        if len(traits) == 1 and len(scores) == 1:
+            return
+        if strangers := [name for name in scores if fold(name) not in map(fold, traits)]:
+            raise InputError(
+                f"The human scores {listing(strangers)} belong to no trait. Give a column for any of "
+                f"{listing(traits)}, under the trait's own name."
+            )
+
+    def human(self, part: Part, scale: Scale, only_trait: bool) -> Floats:
+        """The human scores of a part's rows, as values on the scale; NaN where there is none."""
+        named = [name for name in self.roles.scores if only_trait or fold(name) == fold(part.trait)]
+        if not named:
+            return np.full(len(part.rows), np.nan)
+        table = self.table.keep(np.isin(np.arange(len(self.table)), part.rows))
+        reader = ScoreReader(None, self.roles.exclude, Log())
+        values = reader.read(table, named[0], scale if scale.labels else None)
+        # An inferred scale lacks the levels that no training row had, so only a score far beyond it is wrong.
+        lowest, highest = scale.values[[0, -1]]
+        if (wrong := np.abs(values - (lowest + highest) / 2) > highest - lowest).any():
+            code = table.text(named[0])[int(wrong.argmax())]
+            raise InputError(
+                f"{table.quote(int(wrong.argmax()), named[0])} is far outside the grader's scale {scale} "
+                f"({counted(wrong.sum(), 'such row')}). Correct it; if it stands for no score, add "
+                f"{option('exclude', code)}."
+            )
+        return values
+
+
+def from_python(
+    graders: Sequence[WholeTestGrader],
+    X: Any,
+    y: Any,
+    groups: Any,
+    ids: Any,
+    subgroups: Any,
+    exclude: Iterable[Any],
+) -> Administration:
+    """`y`, `groups`, `ids` and `subgroups` hold a value for each row, or name columns of `X`."""
+    if np.ndim(X) == 2 and isinstance(getattr(X, "columns", pd.RangeIndex(0)), pd.RangeIndex):
+        X = _named(X, graders[0].features)
+    given = {"raters": y, "group": groups, "id": ids, "subgroups": subgroups}
+    named = {role: names for role, value in given.items() if (names := _column_names(value, len(X)))}
+    table, columns = table_of(
+        {"X": X} | {role: value for role, value in given.items() if role not in named and value is not None}
+    )
+    columns = {role: [] for role in given} | columns | named
+    has_ids = any(name in columns["X"] for name in ("id", *(grader.id_name for grader in graders)))
+    roles = Roles(
+        scores=columns["raters"],
+        id=None if ids is None and has_ids else columns["id"][0],
+        group=next(iter(columns["group"]), None),
+        subgroups=columns["subgroups"],
+        exclude=exclude.split(",") if isinstance(exclude, str) else [str(code) for code in exclude],
+    )
+    return Administration.of(table, roles, graders, Log())
+
+
+def _named(X: Any, features: Sequence[str]) -> pd.DataFrame:
+    if np.shape(X)[1] != len(features):
+        raise InputError(
+            f"X has {counted(np.shape(X)[1], 'unnamed column')}, and the grader reads {listing(features)}. "
+            "Give a DataFrame with those columns."
+        )
+    return pd.DataFrame(X).set_axis(list(features), axis=1)
+
+
+def _column_names(value: Any, rows: int) -> list[str]:
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",")]
+    is_names = (
+        isinstance(value, list | tuple) and len(value) != rows and all(isinstance(v, str) for v in value)
+    )
+    return list(value) if is_names else []

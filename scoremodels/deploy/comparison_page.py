@@ -1,0 +1,244 @@
+"""The page of `compare`, and the sentences that the terminal shares with it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from scoremodels.analysis.wording import joined
+from scoremodels.deploy.administration import Administration
+from scoremodels.deploy.paged import (
+    cell_name,
+    described,
+    estimate_of,
+    flags_of,
+    in_cell,
+    per_cell,
+    shown,
+    signed,
+    sources,
+)
+from scoremodels.errors import counted
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.grader.whole_test import WholeTestGrader
+from scoremodels.report.charts import Axis, Forest, Guide
+from scoremodels.report.crossed import heat_map
+from scoremodels.report.headings import heading_of
+from scoremodels.report.parts import Card, Facts, Page, Part, Picture, Section, Table
+
+Tables = dict[str, pd.DataFrame]
+_CHANGES, _AGREEMENT, _SUBGROUPS, _CAUSES = (
+    "The changes",
+    "Agreement with humans",
+    "By subgroup",
+    "Behind the changes",
+)
+_FEATURES_DRAWN = 15
+
+
+def comparison_page(
+    tables: Tables,
+    responses: Administration,
+    graders: Sequence[WholeTestGrader],
+    names: Sequence[str],
+    pass_mark: Any,
+) -> Page:
+    cards = [_changes_card(tables["overview"]), _agreement_card(tables.get("agreement"))]
+    sections = [Section(_CHANGES, list(_changes(tables)))]
+    if "flips" in tables:
+        cards.append(_flips_card(tables["flips"], pass_mark))
+    if "agreement" in tables:
+        sections.append(Section(_AGREEMENT, list(_agreement(tables["agreement"]))))
+    if "subgroups" in tables:
+        cards.append(_subgroups_card(tables["subgroups"]))
+        sections.append(Section(_SUBGROUPS, list(_subgroups(tables["subgroups"]))))
+    if "features" in tables:
+        cards.append(_features_card(tables["features"]))
+    facts = [(side, described(*given)) for side, *given in zip(("Old", "New"), graders, names, strict=True)]
+    sections.append(Section(_CAUSES, [Facts("The graders", facts), *_causes(tables)]))
+    return Page(
+        "Two graders compared",
+        f"{names[0] or 'The old grader'} and {names[1] or 'the new one'}, on {sources(responses)}",
+        cards,
+        sections,
+        warnings=list(dict.fromkeys(responses.log.warnings)),
+        flags=flags_of(responses, graders),
+    )
+
+
+def _changes_card(overview: pd.DataFrame) -> Card:
+    n, changed, up, down, far = overview[["n", "changed", "up", "down", "by_two_or_more"]].sum()
+    question = "How many scores change?"
+    if not changed:
+        return Card(question, "None", f"Both graders give the same {counted(n, 'score')}.", section=_CHANGES)
+    detail = f"{up:,} rise and {down:,} fall; {far:,} of them by two levels or more. "
+    most = overview.loc[overview["share"].idxmax()]
+    if len(overview) == 1:
+        detail += f"The mean score moves by {signed(most, 'mean_change')}."
+    else:
+        detail += f"The largest share is {most['share']:.1%}, in {cell_name(most)}."
+    return Card(question, f"{changed:,} of {n:,} ({changed / n:.1%})", detail, section=_CHANGES)
+
+
+def _flips_card(flips: pd.DataFrame, pass_mark: Any) -> Card:
+    n, failing, passing = flips[["n", "pass_to_fail", "fail_to_pass"]].sum()
+    before, after = (flips["n"] @ flips[f"{side}_pass_rate"] / n for side in ("old", "new"))
+    return Card(
+        f"How many cross the pass mark of {pass_mark}?",
+        f"{failing + passing:,} of {n:,} ({(failing + passing) / n:.1%})",
+        f"{failing:,} go from pass to fail, and {passing:,} from fail to pass. The pass rate goes from "
+        f"{before:.1%} to {after:.1%}.",
+        section=_CHANGES,
+    )
+
+
+def _agreement_card(agreement: pd.DataFrame | None) -> Card:
+    question = "Does the new grader agree better with humans?"
+    if agreement is None:
+        return Card(question, "Not measured", "That takes human scores for some of these responses.")
+    qwk = agreement[agreement["metric"] == "qwk"]
+    sure = qwk[qwk["p_holm"] < 0.05]
+    better, worse = sure[sure["difference"] > 0], sure[sure["difference"] < 0]
+    if len(qwk) == 1:
+        row = qwk.iloc[0]
+        detail = (
+            f"On {counted(row['n'], 'rated response')}, QWK goes from {row['old']:z.3f} to "
+            f"{row['new']:z.3f}: {signed(row, 'difference')}."
+        )
+    else:
+        detail = (
+            f"The mean of {len(qwk)} QWKs goes from {qwk['old'].mean():z.3f} to {qwk['new'].mean():z.3f}."
+        )
+        for word, rows in (("Better", better), ("Worse", worse)):
+            if len(rows):
+                detail += f" {word} in {'; '.join(cell_name(row) for _, row in rows.head(8).iterrows())}"
+                detail += f" and {len(rows) - 8} more." if len(rows) > 8 else "."
+    if (qwk["groups"] < SAFE_GROUPS).all():
+        detail += f" With fewer than {SAFE_GROUPS} independent sources of responses, no verdict is safe."
+    if sure.empty:
+        return Card(question, "These data cannot tell", detail, "unsure", _AGREEMENT)
+    if len(better) and len(worse):
+        return Card(
+            question, f"Better in {len(better)} and worse in {len(worse)}", detail, "unsure", _AGREEMENT
+        )
+    where = f", in {len(sure)} of {len(qwk)}" if len(qwk) > 1 else ""
+    answer, tone = ("Yes", "good") if len(better) else ("No, it agrees less", "bad")
+    return Card(question, answer + where, detail, tone, _AGREEMENT)
+
+
+def _subgroups_card(subgroups: pd.DataFrame) -> Card:
+    question = "Does the change fall harder on some subgroup?"
+    apart = subgroups[subgroups["p_holm"] < 0.05].sort_values("against_rest")
+    if apart.empty:
+        detail = "No subgroup's mean change can be told from that of the rest."
+        if small := (subgroups["groups"] < SAFE_GROUPS).sum():
+            detail += f" {small} of the {len(subgroups)} are too small to test."
+        return Card(question, "None was found", detail, section=_SUBGROUPS)
+    gaps = [f"{_subgroup_name(row)} by {signed(row, 'against_rest')}" for _, row in apart.head(4).iterrows()]
+    detail = f"Against the rest, the mean moves for {joined(gaps)}. That does not say which grader is fairer."
+    return Card(question, "Yes", detail, "unsure", _SUBGROUPS)
+
+
+def _features_card(features: pd.DataFrame) -> Card:
+    question = "Which features are behind it?"
+    movers = features[features["moved"] > 1e-9].nlargest(3, "moved")
+    if movers.empty:
+        return Card(question, "None", "Every feature counts the same in both raw scores.", section=_CAUSES)
+    weights = [
+        f"from {_weight(row['old_weight'])} to {_weight(row['new_weight'])} for "
+        f"{in_cell(row, row['feature'])}"
+        for _, row in movers.iterrows()
+    ]
+    detail = f"In raw score per SD, the weight goes {joined(weights)}."
+    return Card(question, f"{movers['feature'].iloc[0]} most of all", detail, section=_CAUSES)
+
+
+def _changes(tables: Tables) -> Iterator[Part]:
+    yield shown(
+        "overview",
+        "Scores that change",
+        tables["overview"],
+        "Each response's two scores are in changes.csv.",
+        {"n": "N", "changed": "Changed", "share": "Share", "up": "Up", "down": "Down"}
+        | {"by_two_or_more": "By two levels or more", "mean_change": "Mean change"},
+    )
+    if "flips" in tables:
+        yield shown(
+            "flips",
+            "Passes and fails",
+            tables["flips"],
+            "A score at the pass mark passes. Each response counts on its own.",
+            {"n": "N", "old_pass_rate": "Old pass rate", "new_pass_rate": "New pass rate"}
+            | {"rate_change": "Change", "pass_to_fail": "Pass to fail", "fail_to_pass": "Fail to pass"},
+            percent="old_pass_rate new_pass_rate rate_change",
+        )
+    yield from per_cell(tables["crossed"], _crossed)
+
+
+def _crossed(counts: pd.DataFrame) -> list[Part]:
+    levels = list(dict.fromkeys(counts["old"]))
+    sheet = heat_map(counts["old"], counts["new"], counts["n"], levels, "Old score")
+    caption = "Rows are the old score and columns the new. Responses on the diagonal keep theirs."
+    return [Table("", "Old and new scores", sheet, caption)]
+
+
+def _agreement(agreement: pd.DataFrame) -> Iterator[Part]:
+    qwk = agreement[agreement["metric"] == "qwk"]
+    if len(qwk) > 1:
+        estimates = [estimate_of(cell_name(row), row, "difference") for _, row in qwk.iterrows()]
+        yield Picture("gains", "Change in QWK", Forest(estimates, Axis("New minus old"), [Guide(0)]))
+    columns = {"metric": "Metric", "n": "N", "old": "Old", "new": "New", "difference": "New minus old"}
+    table = shown(
+        "agreement",
+        "Agreement with the human scores",
+        agreement.assign(metric=agreement["metric"].map(heading_of)),
+        "A paired bootstrap over whole groups. The verdict rests on QWK alone. For MAE, lower is better.",
+        columns | ({"p_holm": "p (Holm)"} if len(qwk) > 1 else {"p": "p"}),
+    )
+    yield table._replace(data=agreement)
+
+
+def _subgroups(subgroups: pd.DataFrame) -> Iterator[Part]:
+    estimates = [
+        estimate_of(_subgroup_name(row), row, "mean_change") for _, row in subgroups.head(40).iterrows()
+    ]
+    yield Picture("subgroups", "Mean change in score", Forest(estimates, Axis("New minus old"), [Guide(0)]))
+    yield shown(
+        "subgroups",
+        "Changes by subgroup",
+        subgroups,
+        "The test sets a subgroup's mean change against that of all others, where each side has "
+        f"{SAFE_GROUPS} groups or more.",
+        {"subgroup": "Subgroup", "value": "Value", "n": "N", "up": "Up", "down": "Down"}
+        | {"pass_to_fail": "Pass to fail", "fail_to_pass": "Fail to pass", "mean_change": "Mean change"}
+        | {"against_rest": "Against the rest", "p_holm": "p (Holm)"},
+    )
+
+
+def _causes(tables: Tables) -> Iterator[Part]:
+    if "features" in tables:
+        yield shown(
+            "features",
+            "Features and their weights",
+            tables["features"],
+            "A weight is what one SD more of a feature adds to the raw score in this table: exactly for a "
+            "linear model, and on average for others. Moved is the SD of the change in what the feature "
+            "adds. Features that measure the same thing can trade weight and change no score.",
+            {"feature": "Feature", "old_weight": "Old weight", "new_weight": "New weight", "moved": "Moved"},
+        )
+    if "cut_points" in tables:
+        yield shown(
+            "cut_points",
+            "Cut points",
+            tables["cut_points"],
+            "A score can change because the raw score moved, or because its level starts elsewhere.",
+            {"level": "Level", "old": "Old start", "new": "New start"},
+        )
+
+
+def _subgroup_name(row: pd.Series) -> str:
+    return in_cell(row, f"{row['subgroup']} {row['value']}")
+
+
+def _weight(value: float) -> str:
+    return "unused" if pd.isna(value) else f"{value:z.3f}"

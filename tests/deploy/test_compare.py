@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import ttest_1samp
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import cohen_kappa_score
+
+from scoremodels import InputError, compare, fit, load, simulate
+
+FIXTURES = Path(__file__).parents[1] / "store" / "graders-v1"
+
+
+@pytest.fixture(scope="module")
+def table():
+    return simulate(1200, 5, seed=3)
+
+
+@pytest.fixture(scope="module")
+def graders(table):
+    """The old one lacks all features but two."""
+    X, y = table.filter(like="f_")[:400], table["score"][:400]
+    return fit(X.iloc[:, 3:], y, model="linear", rule="round"), fit(X, y, model="linear")
+
+
+def test_the_command_counts_what_the_two_graders_give(command, table, graders):
+    new = table[400:].assign(gender=table["gender"].replace(table["gender"][0], "<b>"))
+    new.to_csv("new.csv", index=False)
+    for grader, name in zip(graders, ("a.json", "b.json"), strict=True):
+        grader.save(name)
+    flags = "--score score --pass-mark 3 --group speaker --subgroups gender --out out"
+    printed = command(f"compare a.json b.json new.csv {flags}")
+    before, after = (grader.predict(new) for grader in graders)
+    changes = pd.read_csv("out/changes.csv", dtype={"id": str})
+    assert list(changes)[:3] == ["id", "old", "new"]
+    assert changes[["id", "old", "new"]].T.to_numpy().tolist() == [[*new["id"]], [*before], [*after]]
+    assert f"{(before != after).sum()} of 800" in printed
+    assert "better with humans? Yes" in printed
+
+    overview, flips, agreement, subgroups = (
+        pd.read_csv(f"out/tables/{name}.csv") for name in ("overview", "flips", "agreement", "subgroups")
+    )
+    by_speaker = pd.Series(after - before).groupby(new["speaker"].to_numpy()).mean()
+    expected = ttest_1samp(by_speaker, 0).confidence_interval()
+    assert_allclose(overview.loc[0, ["mean_change_low", "mean_change_high"]], expected, atol=0.01)
+    assert (
+        flips["pass_to_fail"][0]
+        == ((before >= 3) & (after < 3)).sum()
+        == (changes["flip"] == "pass to fail").sum()
+    )
+    kappas = [cohen_kappa_score(new["score"], scores, weights="quadratic") for scores in (before, after)]
+    assert_allclose(agreement.loc[0, ["old", "new"]].astype(float), kappas)
+    assert_allclose(
+        subgroups["mean_change"], pd.Series(after - before).groupby(new["gender"].to_numpy()).mean()
+    )
+    assert "gender <b>" not in Path("out/report.html").read_text()
+    assert "does not divide" in command("compare a.json b.json new.csv --pass-mark 1 --out out", status=2)
+
+
+def test_the_weights_are_those_of_least_squares(table, graders):
+    X, y = table.filter(like="f_"), table["score"]
+    weights = compare(*graders, X[400:]).tables["features"].set_index("feature").loc[X.columns]
+    slopes = LinearRegression().fit(X[:400], y[:400]).coef_
+    assert_allclose(weights["new_weight"], slopes * X[400:].std(), rtol=0.02)
+    assert weights["old_weight"].isna().tolist() == [True, True, True, False, False]
+
+
+def test_a_change_that_falls_on_one_subgroup_is_named(table, graders):
+    X, y = table.filter(like="f_"), table["score"]
+    marked = X.assign(f_accent=(table["gender"] == table["gender"][0]).astype(float))
+    biased = fit(marked[:400], (y - marked["f_accent"]).clip(1)[:400], model="linear")
+    result = compare(
+        graders[1], biased, marked[400:], groups=table["speaker"][400:], subgroups=table["gender"][400:]
+    )
+    assert "some subgroup? Yes" in result.summary()
+    assert result.tables["features"]["feature"][0] == "f_accent"
+    same = compare(graders[1], graders[1], table[400:], "score", "speaker", subgroups="gender").summary()
+    assert all(words in same for words in ("change? None", "cannot tell", "None was found"))
+
+
+def test_a_version_1_grader_compares_and_says_what_a_refit_adds():
+    responses = pd.read_csv(FIXTURES / "simulated-responses.csv")
+    result = compare(FIXTURES / "logit.json", FIXTURES / "boosting.json", responses)
+    assert result.changes["new"].tolist() == load(FIXTURES / "boosting.json").predict(responses).tolist()
+    assert "Fit it again to add a range" in result.summary()
+    with pytest.raises(InputError, match="cannot be compared"):
+        compare(FIXTURES / "logit.json", FIXTURES / "probit-labels.json", responses)
+
+
+def test_a_whole_test_is_compared_cell_by_cell(whole, test_table, tmp_path):
+    rated, new = test_table[:400], test_table[400:].assign(task=[3, *test_table["task"][401:]])
+    pooled = fit(rated.filter(like="f_"), rated["content"], model="linear")
+    result = compare(pooled, whole, new, "content", "speaker")
+    assert result.tables["overview"][["prompt", "n"]].to_numpy().tolist() == [["1", 199], ["2", 200]]
+    assert "Yes, in 2 of 2" in result.summary()
+    assert "Not compared: 1 response" in result.summary()
+    both = compare(whole, whole, new[1:], ["content", "style"], subgroups="gender", pass_mark=3)
+    assert both.changes["trait"].tolist() == ["content", "style"] * 399
+    assert np.array_equal(both.changes["new"], whole.predict(new[1:]).to_numpy().ravel())
+    assert both.save(tmp_path).exists()
+    with pytest.raises(InputError, match="belong to no trait"):
+        compare(whole, whole, new, "rater1")

@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from scoremodels import fit
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@pytest.mark.parametrize(
+    ("budget", "marked"), [("", 4), ("--review-budget 0.02", 4), ("--review-budget 0.1", 10)]
+)
+def test_what_the_machine_should_not_score_goes_to_review_first(command, simulated, budget, marked):
+    X = simulated.filter(like="f_") + 3 * simulated.filter(like="f_").std()
+    fit(X, simulated["score"], model="linear").save("grader.json")
+    new = X[1:101].reset_index(drop=True)
+    new.iloc[0], new.iloc[1, 2:], new.iloc[2], new.iloc[3, 1], new.iloc[4, 3:] = (
+        np.nan,
+        np.nan,
+        0,
+        1e5,
+        np.nan,
+    )
+    new.to_csv("new.csv", index_label="id")
+    printed = command(f"predict grader.json new.csv {budget} --out scores.csv")
+    scores = read("scores.csv")
+    assert scores["unusual"][:5].tolist() == ["no features", "mostly empty", "all zero", X.columns[1], ""]
+    assert scores.loc[:3, ["low", "high", "review"]].to_numpy().tolist() == [["1", "4", "True"]] * 4
+    assert (scores["review"] == "True").sum() == marked
+    assert ("pass the review budget" in printed) == ("0.02" in budget)
+
+    Path("reviews.csv").write_text("id,human\n0,1\n")
+    assert "no human has scored 3" in command(
+        "merge grader.json new.csv reviews.csv --average --out merged.csv"
+    )
+    merged = read("merged.csv")
+    assert merged["needs_review"][:2].tolist() == ["", "mostly empty"]
+    assert merged["final_score"][0] == "1"
+
+
+def test_features_that_are_usually_empty_or_zero_are_not_unusual(simulated):
+    X = simulated.filter(like="f_")
+    sparse = X.assign(
+        **{name: X[name].where(X.index % 5 == place) for place, name in enumerate(X.columns[:5])}
+    )
+    for features in (sparse, (X.quantile(0.8) < X).astype(float)):
+        assert set(fit(features, simulated["score"], model="ridge").predict_table(features)["unusual"]) == {
+            ""
+        }
+
+
+def test_predict_speaks_of_a_gross_shift(command, simulated):
+    X = simulated.filter(like="f_")
+    fit(X, simulated["score"], model="linear").save("grader.json")
+    for sds in (0, 1.5):
+        X.assign(f_word_types=X["f_word_types"] + sds * X["f_word_types"].std()).to_csv(
+            "new.csv", index=False
+        )
+        assert ("f_word_types (+1.5 SD)" in command("predict grader.json new.csv --out scores.csv")) == bool(
+            sds
+        )
+
+
+def test_a_whole_test_is_predicted_and_merged(command, whole, test_table):
+    whole.save("test.json")
+    new = test_table[400:440].drop(columns=["content", "style"]).assign(task=[1, 2, 9, *[1] * 37])
+    new.to_csv("new.csv", index=False)
+    assert "('9')" in command("predict test.json new.csv --review-budget 0.1 --out scores.csv")
+    scores = read("scores.csv")
+    expected = whole.predict(new[:2])["style"]
+    assert scores["score_style"][:3].tolist() == [*(f"{level:g}" for level in expected), ""]
+    assert scores["review"][2] == "True"
+
+    scores.loc[:2, "human_style"] = ["4", "4", "7"]
+    scores.to_csv("reviews.csv", index=False)
+    line = "merge test.json new.csv reviews.csv --out merged.csv"
+    assert "line 3, column 'human_style': '4' is not on the scale 10:40:10" in command(line, status=2)
+    scores.loc[1, "human_style"] = "40"
+    scores.to_csv("reviews.csv", index=False)
+    command(line)
+    merged = read("merged.csv")
+    assert merged["style"][:4].tolist() == ["4", "40", "7", ""]
+    assert merged["final_score_style"].tolist() == ["4", "40", "7", *scores["score_style"][3:]]
+    assert merged["final_score_content"].equals(scores["score_content"])
+    assert merged["needs_review"][:3].tolist() == ["", "", "unknown prompt"]
