@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # Each name is imported when first used, so that the command line starts at once.
 _HOMES = {
+    "Comparison": "deploy.comparison",
     "CumulativeLink": "scorers.cumulative",
     "GaussianExpectation": "scorers.gaussian",
     "Grader": "grader",
@@ -13,6 +14,7 @@ _HOMES = {
     "ListNet": "scorers.listnet",
     "Mode": "rules.mode",
     "Model": "registry",
+    "Monitoring": "deploy.monitoring",
     "PolynomialAdjustment": "scorers.polynomial",
     "QuantizedFeatures": "selection",
     "Quantizer": "rules.quantizer",
@@ -26,9 +28,11 @@ _HOMES = {
     "TopFeatures": "selection",
     "bakeoff": "study.bakeoff",
     "check_scorer": "plugins.conformance",
+    "compare": "deploy.comparison",
     "evaluate": "study.evaluate",
     "fit": "study.final",
     "load": "grader",
+    "monitor": "deploy.monitoring",
     "quadratic_weighted_kappa": "evaluation.agreement",
     "score_speech": "speech.scoring",
     "simulate": "data.simulate",
@@ -41,6 +45,10 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from scoremodels.data.scale import Scale as Scale
     from scoremodels.data.simulate import simulate as simulate
+    from scoremodels.deploy.comparison import Comparison as Comparison
+    from scoremodels.deploy.comparison import compare as compare
+    from scoremodels.deploy.monitoring import Monitoring as Monitoring
+    from scoremodels.deploy.monitoring import monitor as monitor
     from scoremodels.errors import InputError as InputError
     from scoremodels.evaluation.agreement import quadratic_weighted_kappa as quadratic_weighted_kappa
     from scoremodels.grader import Grader as Grader

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, score
+from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, oversight, score
 from scoremodels.cli.console import allow_any_text
 from scoremodels.cli.options import as_flag
 from scoremodels.errors import InputError, options_spelt
@@ -27,6 +27,8 @@ for command in (
     fit.fit,
     graders.predict,
     graders.merge,
+    oversight.compare,
+    oversight.monitor,
     bakeoff.models,
     score.score,
     audio.extract,

@@ -124,11 +124,11 @@ def feature_changes(features: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame
     per_sd = features.std() / (centred**2).sum().where(lambda squares: squares > 0)
     table = pd.DataFrame(
         {
-            "old_weight": ((centred * old).sum() * per_sd).fillna(0).where(features.columns.isin(old)),
-            "new_weight": ((centred * new).sum() * per_sd).fillna(0).where(features.columns.isin(new)),
-            "moved": new.sub(old, fill_value=0).std(ddof=0),
+            f"{side}_weight": ((centred[added.columns] * added).sum() * per_sd[added.columns]).fillna(0)
+            for side, added in (("old", old), ("new", new))
         }
     )
+    table["moved"] = new.sub(old, fill_value=0).std(ddof=0)
     return table.sort_values("moved", ascending=False, kind="stable").rename_axis("feature").reset_index()
 
 
