@@ -30,7 +30,6 @@ from scoremodels.evaluation.agreement import TOLERANCE
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 
 WORST_FIRST = (MISSED, NO_BASIS, CLOSE, ABILITY, FEW, UNDEFINED, MET)
-DSM_LIMIT = acceptance_limits({})["dsm"].allowed[1]
 WITHIN = "within prompts"
 _SOURCES = ("leaderboard", "yardstick", "degradation", "true_score", "subgroups", "prompts", "within_prompts")
 Row = dict[Any, Any]
@@ -79,7 +78,7 @@ def _judged(study: Study, system: System, limits: Mapping[str, Limit], tables: F
         elif limit.table in tables:
             pooled = _pooled(study, system, limit, tables)
             parts = _in_prompts(study, limit, prompts, tables) if "within_prompts" in tables else []
-            yield from (head | row for row in [_held_to_prompts(pooled, parts), *parts])
+            yield from (head | row for row in [_held_to_prompts(pooled, parts, len(prompts)), *parts])
 
 
 def _by_system(table: pd.DataFrame) -> dict[str, list[Row]]:
@@ -144,21 +143,23 @@ def _in_prompts(study: Study, limit: Limit, prompts: list[Row], tables: Figures)
     return rows
 
 
-def _held_to_prompts(pooled: Row, parts: list[Row]) -> Row:
+def _held_to_prompts(pooled: Row, parts: list[Row], n_prompts: int) -> Row:
     """A limit is missed if any prompt misses it, and met only if every prompt meets it."""
     if pooled["verdict"] in (FEW, UNDEFINED):
         return pooled
     if missed := [row for row in parts if row["verdict"] == MISSED]:
         names = [row["prompt"] for row in missed if row["prompt"]]
         places = ["overall"] if pooled["verdict"] == MISSED else []
-        places.append(_in(names) if names else WITHIN)
+        places.append(_in(names, n_prompts) if names else WITHIN)
         return pooled | {"verdict": MISSED, "note": " and ".join(places)}
     if pooled["verdict"] == MET and any(row["verdict"] != MET for row in parts):
         return pooled | {"verdict": CLOSE, "note": "met when pooled, but not surely in each prompt"}
     return pooled
 
 
-def _in(prompts: list[str]) -> str:
+def _in(prompts: list[str], total: int) -> str:
+    if len(prompts) == total:
+        return "in every prompt"
     return f"in {'prompt' if len(prompts) == 1 else 'prompts'} {joined(prompts, 6)}"
 
 
@@ -200,9 +201,7 @@ def _prompts_verdict(name: str, own: pd.DataFrame, prompts: pd.DataFrame) -> Ver
     judged, total = own[own["prompt"] != ""], prompts["prompt"].nunique()
     n_met = int((judged["verdict"] == MET).groupby(judged["prompt"]).all().sum())
     if missed := list(judged["prompt"][judged["verdict"] == MISSED].unique()):
-        answer = (
-            f"It misses a limit {_in(missed)}. It surely meets them all in {n_met} of the {total} prompts."
-        )
+        answer = f"It misses a limit {_in(missed, total)}. It surely meets them all in {n_met} of the {total} prompts."
         return Verdict(
             "prompts", name, answer, "bad", "missed", f"Falls short on {counted(len(missed), 'prompt')}"
         )
