@@ -201,7 +201,9 @@ def _prompts_verdict(name: str, own: pd.DataFrame, prompts: pd.DataFrame) -> Ver
     judged, total = own[own["prompt"] != ""], prompts["prompt"].nunique()
     n_met = int((judged["verdict"] == MET).groupby(judged["prompt"]).all().sum())
     if missed := list(judged["prompt"][judged["verdict"] == MISSED].unique()):
-        answer = f"It misses a limit {_in(missed, total)}. It surely meets them all in {n_met} of the {total} prompts."
+        answer = f"It misses a limit {_in(missed, total)}."
+        if len(missed) < total:
+            answer += f" It surely meets them all in {n_met} of the {total} prompts."
         return Verdict(
             "prompts", name, answer, "bad", "missed", f"Falls short on {counted(len(missed), 'prompt')}"
         )

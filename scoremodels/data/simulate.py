@@ -48,7 +48,23 @@ _FEATURES = {
 
 
 def simulate(responses: int = 6000, features: int = 20, seed: int = 0) -> pd.DataFrame:
-    """Simulated responses, six a speaker, with two raters, an adjudicator, the final score and features."""
+    """Simulated responses, six a speaker, with two raters, an adjudicator, the final score and features.
+
+    Parameters
+    ----------
+    responses : int
+        The number of rows.
+    features : int
+        The number of `f_*` columns. Those past the twentieth are weaker measures of the same things.
+    seed : int
+        The same seed gives the same table.
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(60, features=3)
+    >>> len(table), table["speaker"].nunique()
+    (60, 10)
+    """
     if responses < 1 or features < 1:
         raise InputError("A simulated test needs at least one response and one feature.")
     check_size("The simulated table", responses, features)
