@@ -46,7 +46,7 @@ def rates(setting: Setting) -> Iterator[Rate]:
 
 def trial(known: Curve, sizes: tuple[int, ...], groups: int, seed: int) -> Topic:
     """Every other trial has three samples at each size but the largest, and the rest have one."""
-    dataset, rows = known.pool.draw(groups, np.random.default_rng([groups, seed, 1]))
+    dataset, rows = known.pool.draw(groups, np.random.default_rng([groups, seed, 2]))
     outcomes = []
     for size in sizes:
         for repeat in range(3 if seed % 2 and size < sizes[-1] else 1):

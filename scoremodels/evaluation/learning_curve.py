@@ -43,9 +43,9 @@ def with_all_doubt(draws: Floats, sds: Floats, n_groups: int, random: np.random.
 def forecast_levels(largest: Floats, gains: Floats, n_groups: int) -> Floats:
     """Draws of QWK itself, from its draws at the largest size and those of the gains to come.
 
-    A few groups with rare scores carry much of QWK's variance, so t takes a quarter of the groups.
+    A few groups with rare scores carry much of QWK's variance, so t takes a sixth of the groups.
     """
-    widening = stdtrit(max(n_groups / 4, 4), 0.975) / stdtrit(n_groups - 1, 0.975)
+    widening = stdtrit(max(n_groups / 6, 4), 0.975) / stdtrit(n_groups - 1, 0.975)
     return np.clip(largest[0] + widening * (largest - largest[0]) + gains, -1, 1)
 
 
