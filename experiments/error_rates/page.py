@@ -20,14 +20,15 @@ Each row gives one kind of sentence that a summary can print, and how it fared w
 in simulated data, or in test sets drawn from a real corpus whose own figures stand for the truth. The
 sentences come from the product's own code, at 25 and at 125 test groups (speakers, say).
 
-**False** is how often the sentence was printed and untrue, or an interval missed the truth. It is a share of all
-reports or, where a report makes the claim several times, of all those systems, sizes or subgroups. **Found** is how
-often the sentence was printed when there was something to find. The counts are in brackets: a rate near 5% from
-400 trials is itself uncertain by about 2 points either way. [Verdicts](../../docs/verdicts.md) gives the methods.
+**False** is how often the sentence was printed and untrue, or an interval missed the truth. It is a share
+of all reports or, where a report makes the claim several times, of all those systems, sizes or subgroups.
+**Found** is how often the sentence was printed when there was something to find. The counts are in
+brackets: a rate near 5% from 400 trials is itself uncertain by about 2 points either way.
+[Verdicts](../../docs/verdicts.md) gives the methods.
 
-For training size, the truth is the mean QWK of 20 training samples, for least squares, `logit` and a tree, and a
-corpus without speakers is dealt into groups of 20 responses. Sentences that only restate a table, such as the
-count of failed fits, claim nothing and have no row.
+For training size, the truth is the mean QWK of 20 training samples, for least squares, `logit` and a tree,
+and a corpus without speakers is dealt into groups of 20 responses. Sentences that only restate a table,
+such as the count of failed fits, claim nothing and have no row.
 
 `python -m experiments.error_rates --data DATA --work CACHE` writes this page and the CSV files beside it.
 """
