@@ -17,6 +17,7 @@ Kind = Literal[
     "severity",
     "length",
     "prompts",
+    "traits",
     "training size",
     "detection",
     "hybrid",

@@ -109,8 +109,19 @@ def quadratic_weighted_kappa(
     """2 cov(H, M) / (var H + var M + (mean H - mean M)^2), dividing by n.
 
     This is Cohen's kappa with quadratic weights on the scores' values, so it also takes continuous scores
-    and absent levels. Labels need `scale`, unless they are CEFR levels or an ordered Categorical.
-    It is NaN when both columns hold one and the same score.
+    and absent levels. It is NaN when both columns hold one and the same score.
+
+    Parameters
+    ----------
+    human, machine : array-like
+        One score of each per response, as numbers or labels.
+    scale : Scale, str or list, optional
+        The levels in order. Labels need it, unless they are CEFR levels or an ordered Categorical.
+
+    Examples
+    --------
+    >>> round(scoremodels.quadratic_weighted_kappa([1, 2, 3, 4], [1, 2, 4, 4]), 3)
+    0.917
     """
     if np.ndim(human) != 1 or np.shape(human) != np.shape(machine) or not np.size(human):
         raise InputError(
