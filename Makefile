@@ -25,8 +25,9 @@ test: $(VENV)/.dev
 test-floors: $(VENV)/floors/.ready
 	$(ONE_THREAD) $(<D)/bin/pytest -q $(TESTS)
 
+# pocketsphinx and hmmlearn have no wheels for it, so speech cannot be measured.
 test-newest: $(VENV)/newest/.ready
-	$(ONE_THREAD) $(<D)/bin/pytest -q $(TESTS)
+	$(ONE_THREAD) $(<D)/bin/pytest -q --ignore tests/speech $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

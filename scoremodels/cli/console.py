@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from scoremodels.errors import listing
+from scoremodels.errors import counted, listing
 
 if TYPE_CHECKING:
     from scoremodels.data.dataset import Dataset
@@ -50,11 +50,12 @@ def changes(dataset: "Dataset") -> list[str]:
 
 def describe(dataset: "Dataset") -> None:
     """What was read, before any time is spent on it."""
+    names = dataset.frame.columns
     simulated = " simulated" if dataset.simulated else ""
     say(
         f"{dataset.source}: {len(dataset):,}{simulated} responses; "
         f"{dataset.score_name} on the scale {dataset.scale}.",
-        f"{dataset.features.shape[1]:,} features: {listing(dataset.features, 60)}",
+        f"{counted(len(names), 'feature')}: {listing(names, 60)}",
         *changes(dataset),
         *(f"Warning: {warning}" for warning in dataset.warnings),
     )

@@ -13,7 +13,7 @@ from scoremodels.data.rows import Log, read_groups, read_ids, read_split, where
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ScoreReader
 from scoremodels.data.table import Table
-from scoremodels.errors import InputError, listing, option, suggestion
+from scoremodels.errors import InputError, TooFewRows, listing, option, suggestion
 from scoremodels.options import Columns
 
 
@@ -138,7 +138,7 @@ class _Sources:
         log.leave_out("no score", unexplained)
         if not scored.any():
             causes = listing(f"{cause}: {rows:,}" for cause, rows in log.left_out.items())
-            raise InputError(
+            raise TooFewRows(
                 f"{table.source} has no scored row ({causes}). "
                 f"Check {option('score')} and {option('exclude')}."
             )
@@ -155,7 +155,7 @@ def _row_numbers(whole: Sequence[Table], kept: Sequence[Table]) -> NDArray[np.ob
 def _test_rows(table: Table, split: str, log: Log) -> Table:
     is_test = read_split(table, split, log)
     if not is_test.any():
-        raise InputError(
+        raise TooFewRows(
             f"{table.source} has no test rows in column '{split}'. Leave out {option('split')} to use all."
         )
     log.leave_out("training rows", ~is_test)

@@ -13,7 +13,7 @@ from scoremodels.data.numerals import Parsed
 from scoremodels.data.rows import Log, folded
 from scoremodels.data.scale import CEFR, Scale
 from scoremodels.data.table import Table, fold
-from scoremodels.errors import InputError, counted, listing, option
+from scoremodels.errors import InputError, TooFewRows, counted, listing, option
 
 # Holds CEFR labels until it is known which of them are in use.
 ALL_CEFR = Scale(CEFR)
@@ -133,7 +133,7 @@ def infer_scale(values: NDArray[np.float64], labelled: bool, place: str) -> Scal
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) == 1:
         only = ALL_CEFR.decode(distinct)[0] if labelled else f"{distinct[0]:g}"
-        raise InputError(
+        raise TooFewRows(
             f"{place}: every score is {only}. Check {option('score')}, or use rows with more levels."
         )
     try:
