@@ -36,6 +36,8 @@ def run(line, monkeypatch):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_no_foreign_byte_changes(name, tmp_path, monkeypatch):
+    if "manifest.csv" in COMMANDS[name]:
+        pytest.importorskip("pocketsphinx")
     monkeypatch.chdir(tmp_path)
     table = simulate(60, 3)
     table.to_csv("table.csv", index=False)
