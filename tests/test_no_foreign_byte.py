@@ -21,6 +21,8 @@ COMMANDS = {
     "fit": f"fit table.csv {TABLE} --model linear --no-tune --out out/grader.json",
     "predict": "predict grader.json table.csv --review-budget 0.1 --out out/scores.csv",
     "merge": "merge grader.json table.csv reviews.csv --out out/merged.csv",
+    "compare": "compare grader.json grader.json table.csv --out out",
+    "monitor": "monitor grader.json table.csv --out out",
     "extract": "extract manifest.csv --jobs 1 --textgrids --out out",
     "score": "score manifest.csv --backend sphinx --jobs 1 --out out",
 }

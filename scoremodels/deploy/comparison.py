@@ -35,7 +35,22 @@ _ROWS_EXPLAINED = 5000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(PagedResult):
-    """What `compare` found. `changes` has a row per response, and `save` writes the page."""
+    """What `compare` found. `summary()` says it in words, and `save(folder)` writes the page.
+
+    Attributes
+    ----------
+    changes : DataFrame
+        A row per response and trait: `id`, `old`, `new` and more.
+    tables : dict of DataFrame
+        That table, and those of the page.
+    warnings : list of str
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> old, new = (scoremodels.fit(table.filter(like="f_")[:n], table["score"][:n]) for n in (100, 200))
+    >>> page = scoremodels.compare(old, new, table[200:]).save("compared")
+    """
 
     KIND = "comparison"
     MAIN = "changes"
@@ -88,7 +103,6 @@ def compare(
 
     Examples
     --------
-    >>> import scoremodels
     >>> table = scoremodels.simulate(600, 6)
     >>> X, y = table.filter(like="f_"), table["score"]
     >>> old, new = scoremodels.fit(X[:100], y[:100]), scoremodels.fit(X[:400], y[:400])

@@ -24,14 +24,30 @@ from scoremodels.grader.whole_test import AnyGrader, Part, WholeTestGrader
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Monitoring(PagedResult):
-    """What `monitor` found. `drifted` is whether anything raised an alarm, and `save` writes the page."""
+    """What `monitor` found. `summary()` says it in words, and `save(folder)` writes the page.
+
+    Attributes
+    ----------
+    drifted : bool
+        Whether anything raised an alarm.
+    drift : DataFrame
+        A row for each feature, and one for the score.
+    tables : dict of DataFrame
+        That table, and those of the page.
+    warnings : list of str
+
+    Examples
+    --------
+    >>> table = scoremodels.simulate(300, 4)
+    >>> grader = scoremodels.fit(table.filter(like="f_")[:200], table["score"][:200])
+    >>> page = scoremodels.monitor(grader, table[200:]).save("monitored")
+    """
 
     KIND = "monitor's report"
     MAIN = "drift"
 
     @property
     def drift(self) -> pd.DataFrame:
-        """A row for each feature, and one for the score."""
         return self.tables["drift"]
 
     @property
@@ -54,6 +70,7 @@ def monitor(
     Parameters
     ----------
     grader : Grader, WholeTestGrader or path
+        The grader in use.
     X : DataFrame or array
         The new responses' features, and their prompt if there is a grader for each.
     y : array, DataFrame or column name, optional
@@ -72,7 +89,6 @@ def monitor(
 
     Examples
     --------
-    >>> import scoremodels
     >>> table = scoremodels.simulate(1200, 6)
     >>> old, new = table[:600], table[600:]
     >>> grader = scoremodels.fit(old.filter(like="f_"), old["score"], old["speaker"])

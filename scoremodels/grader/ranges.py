@@ -18,6 +18,8 @@ from scoremodels.scorers.cumulative import CumulativeLink
 COVERAGE = 0.9
 # The training rows are a sample too: their coverage must pass COVERAGE by this many standard errors.
 _MARGIN = 1.28
+# With many rows that margin vanishes, yet new responses are seldom quite like the old. So it is at least this.
+_ALLOWANCE = 0.025
 # Where most responses share one level, a range of that level alone would cover nine in ten and fail all the
 # rest. So each fifth of the raw scores must be covered this often too.
 _COVERAGE_OF_A_FIFTH = 0.87
@@ -55,7 +57,8 @@ def learn_ranges(raw: Floats, score: Floats, human: Floats, scale: Scale, groups
         low, high = shape.ranges(tail).around(raw, score, scale)
         covered = (low <= scale.values[rated]) & (scale.values[rated] <= high)
         worst_fifth = min(covered[rows].mean() for rows in fifths)
-        return worst_fifth >= _COVERAGE_OF_A_FIFTH and _coverage_at_least(covered, group_of) >= COVERAGE
+        overall = min(covered.mean() - _ALLOWANCE, _coverage_at_least(covered, group_of))
+        return worst_fifth >= _COVERAGE_OF_A_FIFTH and overall >= COVERAGE
 
     narrowest = bisect_left(_TAILS, True, key=covers_enough)
     return shape.ranges(_TAILS[narrowest]) if narrowest < len(_TAILS) else whole_scale

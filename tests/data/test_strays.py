@@ -141,4 +141,4 @@ def test_predict_names_and_marks_broken_rows(command, tmp_path):
     scores = pd.read_csv("p.csv")
     assert len(scores) == 8
     assert scores.index[scores["unusual"] == "broken row"].tolist() == [2, 5]
-    assert scores.index[scores["review"]].tolist() == [2, 5]
+    assert scores.index[scores["review"]].tolist() == [2, 5, 6]
