@@ -18,7 +18,7 @@ from scoremodels.scorers.cumulative import CumulativeLink
 COVERAGE = 0.9
 # The training rows are a sample too: their coverage must pass COVERAGE by this many standard errors.
 _MARGIN = 1.28
-# With many rows that margin vanishes, yet new responses are seldom quite like the old. So it is at least this.
+# With many rows that margin vanishes, yet new responses are seldom quite like the old: this is its floor.
 _ALLOWANCE = 0.025
 # Where most responses share one level, a range of that level alone would cover nine in ten and fail all the
 # rest. So each fifth of the raw scores must be covered this often too.
