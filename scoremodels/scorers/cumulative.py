@@ -19,11 +19,31 @@ from scoremodels.scorers.newton import solve
 class CumulativeLink(LevelClassifier):
     """P(Y <= k) = F(threshold_k - x . coef), with a penalty of alpha |coef|^2 / 2 on the log-likelihood.
 
-    Fitted: `coef_`, `thresholds_`, `log_likelihood_`, and from the observed information `coef_se_`,
-    `threshold_se_` and `covariance_` (thresholds first). Without a penalty, a column that earlier ones
-    determine gets the coefficient 0 and no standard error. Where the features separate the levels there is
-    no finite maximum: `separated_` is set, a warning says so, and a unit penalty on the standardised slopes
-    keeps them finite.
+    Without a penalty, a column that earlier ones determine gets the coefficient 0 and no standard error.
+
+    Parameters
+    ----------
+    link : {"logit", "probit"}, default="logit"
+        F is the logistic distribution, or the normal.
+    alpha : float, default=0
+        The strength of the penalty, on the coefficients in the features' own units.
+
+    Attributes
+    ----------
+    coef_, thresholds_, log_likelihood_
+        The estimates, and the log-likelihood at them.
+    coef_se_, threshold_se_, covariance_
+        From the observed information. The covariance has the thresholds first.
+    separated_ : bool
+        Whether the features separate the levels. There is then no finite maximum: a warning says so, and a
+        unit penalty on the standardised slopes keeps them finite.
+
+    Examples
+    --------
+    >>> from scoremodels import CumulativeLink
+    >>> scorer = CumulativeLink().fit([[0], [1], [2], [3], [4], [5]], [1, 2, 1, 3, 2, 3])
+    >>> scorer.predict([[0], [2.5], [5]]).tolist()
+    [1, 2, 3]
     """
 
     def __init__(self, link: str = "logit", alpha: float = 0) -> None:
