@@ -13,7 +13,7 @@ from typing import IO
 import av
 import numpy as np
 
-from scorefeatures.errors import SpeechError
+from scorefeatures.errors import SpeechError, TooLong
 
 AudioSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
@@ -149,7 +149,7 @@ def check_length(seconds: float, max_seconds: float) -> None:
     # A codec's padding must not refuse a recording of just the longest length.
     if seconds > max_seconds + 1:
         limit = f"{max_seconds / 60:g} minutes" if max_seconds >= 120 else f"{max_seconds:g} seconds"
-        raise SpeechError(f"The recording is longer than {limit}. Split it.")
+        raise TooLong(f"The recording is longer than {limit}. Split it.")
 
 
 def _opened(path: Path) -> IO[bytes]:

@@ -3,3 +3,7 @@
 
 class SpeechError(ValueError):
     """A recording, text or file that cannot be used. The message names the cause and the remedy."""
+
+
+class TooLong(SpeechError):
+    """A recording that passes the limit on length."""

@@ -82,7 +82,7 @@ def _verdict(mean: Mapping[str, float], system: str, n_groups: int) -> Verdict:
         f"humans' at {number(mean['human_r'], 2)}."
     )
     if n_groups >= SAFE_GROUPS and mean["excess_r_low"] > BLUR:
-        answer += " So its traits say less apart than the humans' do: take care in reporting them apart."
+        answer += " So they are closer to one score under several names: take care in reporting them apart."
         return Verdict("traits", system, answer, "bad", "blurred", "It blurs the traits")
     if n_groups >= SAFE_GROUPS and mean["excess_r_high"] < BLUR and mean["profile_r_low"] > 0:
         return Verdict("traits", system, answer, "good", "apart", "It tells the traits apart")

@@ -256,7 +256,7 @@ def _agreement(own: pd.Series, grid: pd.DataFrame, optimism: float) -> Topic:
 def _limits(grid: pd.DataFrame, name: str) -> Topic:
     missed, met = grid[grid["verdict"] == MISSED], int((grid["verdict"] == MET).sum())
     total, open_cells = counted(len(grid), "cell"), len(grid) - met - len(missed)
-    parts = [f"surely meets every limit in {met} of {total}"]
+    parts = [f"surely meets every limit in {met or 'none'} of {total}"]
     if len(missed):
         parts.append(
             f"misses one or more in {joined([cell_name(row) for row in missed.to_dict('records')], 6)}"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, oversight, score
+from scoremodels.cli import audio, bakeoff, evaluate, fit, graders, oversight, score, serve
 from scoremodels.cli.console import allow_any_text
 from scoremodels.cli.options import as_flag
 from scoremodels.errors import InputError, options_spelt
@@ -31,6 +31,7 @@ for command in (
     oversight.monitor,
     bakeoff.models,
     score.score,
+    serve.serve,
     audio.extract,
     audio.corpus,
     audio.train_backend,

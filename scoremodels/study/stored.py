@@ -17,7 +17,7 @@ FRAMES = ("metrics", "comparisons", "fits", "hybrid")
 # Version 1 recorded no types. These are its columns of text that could pass for numbers.
 _TEXT_IN_VERSION_1 = (
     "system model rule selection a b feature feature_a feature_b level source column subgroup prompt "
-    "rater_a rater_b histogram warnings"
+    "rater_a rater_b histogram warnings human machine"
 )
 
 

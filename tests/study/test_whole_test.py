@@ -179,7 +179,7 @@ def test_a_released_folder_opens_and_gives_the_grader_that_it_measured(tmp_path)
     result = load_result(tmp_path / "kept" / "result")
     assert_frame_equal(result.metrics, pd.read_csv(tmp_path / "kept/result/metrics.csv"), check_dtype=False)
     assert result.summary().startswith(f"The data are simulated.\nLeader: {result.leader.name} leads")
-    assert result.plot().axes
+    assert all(result.plot(name).axes for name in (None, "confusion"))
     rated = pd.read_csv(tmp_path / "kept" / "simulated.csv").set_index("id")
     for model, rows in result.predictions.query("size > 40").groupby("model", observed=True):
         assert_allclose(result.fit_best(model).predict_raw(rated.loc[rows["id"]]), rows["raw"])
