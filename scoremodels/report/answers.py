@@ -6,7 +6,7 @@ from scoremodels.analysis.analyse import Analysis
 from scoremodels.analysis.systems import GIVEN
 from scoremodels.errors import option
 from scoremodels.report import contents, meanings
-from scoremodels.report.parts import Card, Command, Facts, Part
+from scoremodels.report.parts import Card, Command, Part
 
 
 class _Question(NamedTuple):
@@ -41,13 +41,7 @@ def answer_cards(result: Analysis) -> list[Card]:
         if verdict := verdicts.get(kind):
             cards.append(Card(words, verdict.headline, verdict.answer, verdict.tone, question.chapter.title))
         elif question.needs and result.verdicts:
-            cards.append(
-                Card(
-                    words,
-                    "Not checked",
-                    f"This needs {question.needs}, given with {option(question.option)}.",
-                )
-            )
+            cards.append(not_checked(kind))
     if not cards:  # a folder from before there were verdicts
         cards = [Card("Which system leads?", result.leader.name, dict(result.findings).get("Leader", ""))]
     main = cards[0]._replace(parts=_what_it_is(result))
@@ -55,16 +49,17 @@ def answer_cards(result: Analysis) -> list[Card]:
     return [main._replace(tone="neutral") if main.answer == f"Use {name}" else main, *cards[1:]]
 
 
+def not_checked(kind: str) -> Card:
+    question = _QUESTIONS[kind]
+    return Card(
+        question.words, "Not checked", f"This needs {question.needs}, given with {option(question.option)}."
+    )
+
+
 def _what_it_is(result: Analysis) -> list[Part]:
     key, parts = result.recommended, list[Part]()
     if key.rule != GIVEN:
-        steps = [
-            (key.model, meanings.model_meaning(result, key.model)),
-            (key.rule, meanings.rule_meaning(result, key.rule)),
-        ]
-        if key.selection != "all":
-            steps.append((key.selection, meanings.selection_meaning(key.selection)))
-        parts.append(Facts("", steps))
+        parts.append(meanings.steps_of(result, key))
     if result.options.refit_command:
         parts.append(Command("To fit it and save it", result.options.refit_command))
     return parts

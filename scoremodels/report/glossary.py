@@ -12,7 +12,9 @@ _METRICS = {metric.heading: f"{metric.meaning} {_BETTER[metric.direction]}" for 
 
 # Explained wherever they occur.
 TERMS = {
-    **{name: meaning for name, meaning in _METRICS.items() if re.fullmatch("[A-Z]+|r", name)},
+    **{name: meaning for name, meaning in _METRICS.items() if name.isupper()},
+    "r": "Correlation: how closely two sets of figures rise and fall together, from -1 to 1, where 0 is not "
+    "at all. It does not notice that one set is higher throughout.",
     "95% interval": "The range in which the true figure probably lies. It shows how far the figure might "
     "move with other candidates of the same kind. Tables give it in brackets.",
     "raw score": "The number that a model gives a response, before a rule turns it into a level of the "

@@ -81,7 +81,6 @@ HEADINGS |= {
     "machine_r": "Machine r with length",
     "error_change": "Change in error",
     "rmse_change": "Change in RMSE",
-    "out_of": "Out of",
     "qwk_at_tenth": "QWK at 10%",
     "gain_over_random": "Gain over random at 10%",
     "best_qwk": "Highest QWK",

@@ -1,7 +1,8 @@
 """The built-in models, rules and policies in words for a reader who is no statistician."""
 
 from scoremodels.analysis.analyse import Analysis
-from scoremodels.analysis.systems import GIVEN
+from scoremodels.analysis.systems import GIVEN, SystemKey
+from scoremodels.report.parts import Facts
 
 MODELS = {
     "logit": "Ordered logistic regression: a weighted sum of the features gives the chance of each level.",
@@ -37,6 +38,29 @@ POLICIES = {
     "hard-case": "Sends first the responses on which two raters differ. It needs the very ratings that it "
     "means to save, so it cannot be used in practice.",
 }
+
+
+def steps_of(result: Analysis, key: SystemKey) -> Facts:
+    """What one system does, step by step."""
+    steps = [(key.model, model_meaning(result, key.model)), (key.rule, rule_meaning(result, key.rule))]
+    if key.selection != "all":
+        steps.append((key.selection, selection_meaning(key.selection)))
+    return Facts("", steps)
+
+
+def models_and_rules(result: Analysis) -> list[Facts]:
+    """Those that the study tried. Scores made elsewhere and taken as given need no explaining."""
+    models, rules = result.tables["leaderboard"]["model"].unique(), result.metrics["rule"].unique()
+    facts = []
+    if not result.is_evaluation:
+        facts.append(Facts("The models", [(name, model_meaning(result, name)) for name in models]))
+    if set(rules) != {GIVEN}:
+        facts.append(Facts("The rules", [(name, rule_meaning(result, name)) for name in rules]))
+    return facts
+
+
+def names_in(result: Analysis) -> dict[str, str]:
+    return POLICIES | {name: meaning for facts in models_and_rules(result) for name, meaning in facts.items}
 
 
 def model_meaning(result: Analysis, name: str) -> str:

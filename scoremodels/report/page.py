@@ -1,18 +1,16 @@
 """The page of a bake-off or an evaluation."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from scoremodels.analysis.analyse import Analysis
-from scoremodels.analysis.error_rates import error_rates
-from scoremodels.analysis.systems import GIVEN
 from scoremodels.report import contents, crossed, meanings, overview
 from scoremodels.report.answers import answer_cards
 from scoremodels.report.cells import Cell, Sheet, sheet_of
 from scoremodels.report.contents import Chapter, Entry, Figure, Findings, Listing
 from scoremodels.report.listings import Listings, filled, metric_columns
 from scoremodels.report.lookup import shown_model, system_anchors
-from scoremodels.report.parts import Facts, Fold, Link, Page, Part, Picture, Section, Table, Text, anchor_of
+from scoremodels.report.parts import Facts, Fold, Link, Page, Part, Picture, Section, Table, Text
+from scoremodels.report.rates import rates_link, rates_section
 from scoremodels.report.render import templates
 from scoremodels.report.result_charts import chart_names, chart_of
 from scoremodels.report.table_html import table_html
@@ -25,7 +23,7 @@ def result_page(result: Analysis, exports: bool = True, back: Link | None = None
     """Without `exports`, the page links to no Markdown, LaTeX or figure file."""
     builder = _Builder(result)
     sections = [builder.section(chapter) for chapter in contents.CHAPTERS]
-    sections += [builder.systems(), builder.error_rates()]
+    sections += [builder.systems(), rates_section(builder.kinds)]
     sections = [section for section in sections if section.parts]
     sections.append(_record(result, builder.shown, exports))
     titles = {section.title for section in sections}
@@ -37,7 +35,7 @@ def result_page(result: Analysis, exports: bool = True, back: Link | None = None
         result.warnings,
         flags=[overview.SIMULATED] if result.dataset.simulated else [],
         back=back,
-        names=dict(_models(result) + _rules(result)) | meanings.POLICIES,
+        names=meanings.names_in(result),
     )
 
 
@@ -59,13 +57,11 @@ class _Builder:
 
     def section(self, chapter: Chapter) -> Section:
         parts = [part for entry in chapter.entries for part in self._shown(entry)]
-        if chapter is contents.CHOICE and not self.result.is_evaluation:
-            parts.append(Facts("The models", _models(self.result)))
-        if chapter is contents.CHOICE and set(self.result.metrics["rule"]) != {GIVEN}:
-            parts.append(Facts("The rules", _rules(self.result)))
+        if chapter is contents.CHOICE:
+            parts += meanings.models_and_rules(self.result)
         if chapter is contents.AGREEMENT:
             said = [verdict.answer for verdict in self.result.verdicts if verdict.kind == "agreement"]
-            parts = [*(Text(answer, link=self._rates_link("agreement")) for answer in said), *parts]
+            parts = [*(Text(answer, link=rates_link("agreement")) for answer in said), *parts]
         return Section(chapter.title, parts, self._worded(chapter.about))
 
     def systems(self) -> Section:
@@ -98,16 +94,6 @@ class _Builder:
             panels.append(Fold(name, parts, note, anchors[name]))
         return Section("Systems", panels, "Open any system to see its own figures. The highest QWK is first.")
 
-    def error_rates(self) -> Section:
-        about = (
-            "A verdict rests on a sample, and so can be wrong. Each kind of sentence was tried on many "
-            "simulated or resampled tests whose truth was known. These rates come from those, and not from "
-            "your data."
-        )
-        return Section(
-            "Error rates", [fold for kind, fold in _rate_folds().items() if kind in self.kinds], about
-        )
-
     def _shown(self, entry: Entry) -> Iterator[Part]:
         match entry:
             case Findings():
@@ -126,12 +112,8 @@ class _Builder:
         texts = [Text(text) for topic, text in self.result.findings if topic in entry.topics]
         if texts:
             self.kinds.add(entry.kind)
-            texts[-1] = texts[-1]._replace(link=self._rates_link(entry.kind))
+            texts[-1] = texts[-1]._replace(link=rates_link(entry.kind))
         return texts
-
-    def _rates_link(self, kind: str) -> Link | None:
-        fold = _rate_folds().get(kind)
-        return Link("How often is this wrong?", f"#{fold.anchor}") if fold else None
 
     def _picture(self, figure: Figure) -> Picture:
         is_of_one_model = figure.name in ("coefficients", "importance")
@@ -191,31 +173,6 @@ def _not_worked_out(tables: Sequence[str]) -> str:
         f"Not worked out for this system: {', '.join(dict.fromkeys(tables))}. In a large study, only each "
         "model's best rule has them. Run the study with this model and rule alone to see them."
     )
-
-
-def _models(result: Analysis) -> list[tuple[str, str]]:
-    return [
-        (name, meanings.model_meaning(result, name))
-        for name in result.tables["leaderboard"]["model"].unique()
-    ]
-
-
-def _rules(result: Analysis) -> list[tuple[str, str]]:
-    return [(name, meanings.rule_meaning(result, name)) for name in result.metrics["rule"].unique()]
-
-
-@cache
-def _rate_folds() -> dict[str, Fold]:
-    """The measured error rates of each kind of sentence, which are the same on every page."""
-    caption = "A row marked false is how often the sentence was untrue, and one marked found is how often a "
-    caption += "true one was said. Groups are those in the test, such as speakers."
-    columns = ["sentence", "scenario", "groups", "measure", "rate", "out_of", "target"]
-    folds = {}
-    for kind, rates in error_rates().groupby("kind", sort=False):
-        sheet = filled(sheet_of(rates, columns, percent=["rate"]))
-        table = Table("error_rates", f"Error rates: {kind}", sheet, caption)
-        folds[kind] = Fold(kind.capitalize(), [table], anchor=anchor_of(f"error rates {kind}"))
-    return folds
 
 
 def _record(result: Analysis, shown: set[str], exports: bool) -> Section:

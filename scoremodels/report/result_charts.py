@@ -26,7 +26,7 @@ def leaderboard(result: Analysis) -> Forest:
     behind = np.where(shown["standing"] == "behind", "weak", "")
     styles = np.where(shown["system"] == result.recommended.name, "chosen", behind)
     chart = _forest(shown, "qwk", shown["system"], "QWK", styles)
-    return chart._replace(guides=[_qwk_limit(result)], omitted=len(contenders(result)) - len(shown))
+    return chart._replace(guides=[qwk_limit(result)], omitted=len(contenders(result)) - len(shown))
 
 
 def yardstick(result: Analysis) -> Forest:
@@ -108,7 +108,7 @@ def forecast(result: Analysis) -> Lines:
         _banded(f"{result.recommended.name}, measured", curve, "qwk"),
         _banded("forecast", ahead, "qwk")._replace(colour=1, dashed=True),
     ]
-    return Lines(series, _sizes_axis([*curve["size"], *ahead["size"]]), Axis("QWK"), [_qwk_limit(result)])
+    return Lines(series, _sizes_axis([*curve["size"], *ahead["size"]]), Axis("QWK"), [qwk_limit(result)])
 
 
 def hybrid(result: Analysis) -> Lines:
@@ -245,7 +245,7 @@ def _forest(
     return Forest(estimates, Axis(f"{measure}, with its 95% interval"))
 
 
-def _qwk_limit(result: Analysis) -> Guide:
+def qwk_limit(result: Analysis) -> Guide:
     limit = acceptance_limits(result.options.limits)["qwk"].allowed[0]
     return Guide(limit, f"limit {limit:.2f}")
 

@@ -13,12 +13,15 @@ from scoremodels.data.cells import CellKey
 from scoremodels.errors import counted
 from scoremodels.files import write_csv
 from scoremodels.report import meanings, overview
+from scoremodels.report.answers import not_checked
 from scoremodels.report.cells import Cell, Sheet, decimal, interval, sheet_of, verdict_mark
 from scoremodels.report.charts import Axis, Estimate, Forest
 from scoremodels.report.folder import write_result
 from scoremodels.report.markup import summary_markdown
-from scoremodels.report.parts import Card, Command, Facts, Link, Page, Part, Picture, Section, Table, Text
+from scoremodels.report.parts import Card, Command, Link, Page, Part, Picture, Section, Table, Text
+from scoremodels.report.rates import rates_section
 from scoremodels.report.render import write_page
+from scoremodels.report.result_charts import qwk_limit
 from scoremodels.report.terminal import print_answers, print_paragraphs, print_sheet
 
 _GRID, _SYSTEMS, _TRAITS = "Every cell", "Systems across the cells", "Traits"
@@ -31,7 +34,7 @@ _QUESTIONS = {
     "traits": ("Does it tell the traits apart?", _TRAITS),
 }
 _HEADINGS = {
-    "size": "Training rows",
+    "scale": "Scale",
     "n_test": "Test rows",
     "verdict": "Limits",
     "missed": "Limits missed",
@@ -90,7 +93,7 @@ def print_whole_test(test: WholeTestAnalysis) -> None:
 def cells_chart(test: WholeTestAnalysis) -> Forest:
     rows = test.tables["cells"].to_dict("records")
     estimates = [Estimate(cell_name(row), row["qwk"], row["qwk_low"], row["qwk_high"]) for row in rows]
-    return Forest(estimates, Axis(f"QWK of {test.recommended.name}"))
+    return Forest(estimates, Axis(f"QWK of {test.recommended.name}"), [qwk_limit(test.first)])
 
 
 def _page(test: WholeTestAnalysis) -> Page:
@@ -112,7 +115,15 @@ def _page(test: WholeTestAnalysis) -> Page:
             _SYSTEMS,
             [
                 *said("Recommendation"),
-                Table("leaderboard", "Mean QWK over the cells", every_system, _SYSTEMS_CAPTION, ranked),
+                Table(
+                    "leaderboard",
+                    "Mean QWK over the cells",
+                    every_system,
+                    _SYSTEMS_CAPTION,
+                    ranked,
+                    key=overview.key_of(every_system),
+                ),
+                *meanings.models_and_rules(test.first),
             ],
             "One model and rule for the whole test, fitted anew in each cell.",
         ),
@@ -125,9 +136,11 @@ def _page(test: WholeTestAnalysis) -> Page:
         sections.append(
             Section(_TRAITS, [*said("Traits"), table], f"The scores of {name} beside the humans'.")
         )
+    # The other verdicts gather those of the cells, whose reports have their rates.
+    if (rates := rates_section({"traits"})).parts and "traits" in test.tables:
+        sections.append(rates)
     traits_counted = counted(len({key.trait for key in test.cells}), "trait")
     prompts = {key.prompt for key in test.cells} - {None}
-    names = {model: meanings.model_meaning(test.first, model) for model in ranked["model"]}
     return Page(
         f"A whole test: {dataset.source}",
         traits_counted + (f" on {counted(len(prompts), 'prompt')}, each fitted alone." if prompts else "."),
@@ -136,7 +149,7 @@ def _page(test: WholeTestAnalysis) -> Page:
         _warnings(test),
         [overview.SIMULATED] if dataset.simulated else [],
         terms=_TERMS,
-        names=names,
+        names=meanings.names_in(test.first),
     )
 
 
@@ -161,12 +174,9 @@ def _cards(test: WholeTestAnalysis) -> list[Card]:
                 question, verdict.headline, verdict.answer, "neutral" if is_neutral else verdict.tone, section
             )
         )
-    model, rule, *_ = test.recommended
-    steps = [
-        (model, meanings.model_meaning(test.first, model)),
-        (rule, meanings.rule_meaning(test.first, rule)),
-    ]
-    parts: list[Part] = [Facts("", steps)]
+    if all(verdict.kind != "fairness" for verdict in test.verdicts):
+        cards.append(not_checked("fairness"))
+    parts: list[Part] = [meanings.steps_of(test.first, test.recommended)]
     if test.refit_command:
         parts.append(Command("To fit it in every cell, and save them as one file", test.refit_command))
     return [cards[0]._replace(parts=parts), *cards[1:]]
@@ -196,7 +206,15 @@ def _grid(test: WholeTestAnalysis) -> list[Part]:
         ("missed", "misses a limit"),
         ("too close to tell", "cannot tell"),
     ]
-    return [Table("grid", "QWK and limits, by prompt and trait", sheet, key=key_lines)]
+    return [
+        Table(
+            "grid",
+            "QWK and limits, by prompt and trait",
+            sheet,
+            "Select a figure to open that cell's report.",
+            key=key_lines,
+        )
+    ]
 
 
 def _cells(test: WholeTestAnalysis) -> Table:
@@ -206,18 +224,26 @@ def _cells(test: WholeTestAnalysis) -> Table:
     sheet = sheet_of(named, columns, len(named), _HEADINGS | {"cell": "Cell"})
     for row, folder in zip(sheet.rows, cell_folders(test).values(), strict=True):
         row[0] = row[0]._replace(link=f"{folder}/report.html")
-    return Table("cells", f"{test.recommended.name} in each cell", sheet, data=table)
+    return Table(
+        "cells",
+        f"{test.recommended.name} in each cell",
+        sheet,
+        "Select a cell to open its own report.",
+        table,
+    )
 
 
 def _systems(test: WholeTestAnalysis, best_only: bool) -> Sheet:
     table = test.tables["leaderboard"]
-    table = table.assign(standing=table["standing"].mask(table["recommended"], "recommended"))
     if best_only:
+        table = table.assign(standing=table["standing"].mask(table["recommended"], "recommended"))
         table = table[~table["model"].duplicated() | table["recommended"]]
         return sheet_of(table, ["system", "qwk", "lowest_qwk", "standing"], _MOST_PRINTED, _HEADINGS)
-    return sheet_of(
-        table, ["system", "qwk", "standing", "regret_high", "lowest_qwk", "cells_behind"], headings=_HEADINGS
-    )
+    columns = ["system", "qwk", "standing", "regret_high", "lowest_qwk", "cells_behind"]
+    sheet = sheet_of(table, columns, headings=_HEADINGS)
+    for row, is_recommended in zip(sheet.rows, table["recommended"], strict=False):
+        row[0] = row[0]._replace(mark="recommended" if is_recommended else "")
+    return sheet
 
 
 def _join_predictions(test: WholeTestAnalysis, folder: Path) -> None:
