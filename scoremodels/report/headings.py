@@ -7,8 +7,7 @@ _PLAIN = (
     "feature level cause rows source share form fit candidates repeats missing mean min max kappa "
     "small groups coefficient importance cuts forecasts forecast observed human machine "
     "mispronounced histogram warning fits failed seconds difference "
-    "rater severity spread bias shift gain band shortest longest error note sentence scenario measure rate "
-    "target"
+    "rater severity spread bias shift gain band shortest longest error note trait scale"
 )
 
 HEADINGS = {name: name.capitalize() for name in _PLAIN.split()} | {

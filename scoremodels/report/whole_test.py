@@ -19,7 +19,7 @@ from scoremodels.report.charts import Axis, Estimate, Forest
 from scoremodels.report.folder import write_result
 from scoremodels.report.markup import summary_markdown
 from scoremodels.report.parts import Card, Command, Link, Page, Part, Picture, Section, Table, Text
-from scoremodels.report.rates import rates_section
+from scoremodels.report.rates import rates_link, rates_section
 from scoremodels.report.render import write_page
 from scoremodels.report.result_charts import qwk_limit
 from scoremodels.report.terminal import print_answers, print_paragraphs, print_sheet
@@ -34,7 +34,6 @@ _QUESTIONS = {
     "traits": ("Does it tell the traits apart?", _TRAITS),
 }
 _HEADINGS = {
-    "scale": "Scale",
     "n_test": "Test rows",
     "verdict": "Limits",
     "missed": "Limits missed",
@@ -98,7 +97,9 @@ def cells_chart(test: WholeTestAnalysis) -> Forest:
 
 def _page(test: WholeTestAnalysis) -> Page:
     dataset, name = test.first.dataset, test.recommended.name
-    findings = {topic: Text(text) for topic, text in test.findings}
+    links = {"Recommendation": rates_link("recommendation")}
+    links["Traits"] = rates_link("traits") if "traits" in test.tables else None
+    findings = {topic: Text(text, link=links.get(topic)) for topic, text in test.findings}
 
     def said(*topics: str) -> list[Part]:
         return [findings[topic] for topic in topics if topic in findings]
@@ -136,9 +137,9 @@ def _page(test: WholeTestAnalysis) -> Page:
         sections.append(
             Section(_TRAITS, [*said("Traits"), table], f"The scores of {name} beside the humans'.")
         )
-    # The other verdicts gather those of the cells, whose reports have their rates.
-    if (rates := rates_section({"traits"})).parts and "traits" in test.tables:
-        sections.append(rates)
+    # The other verdicts gather those of the cells, whose own reports have their rates.
+    rates = rates_section({"recommendation", *({"traits"} & test.tables.keys())})
+    sections += [rates] if rates.parts else []
     traits_counted = counted(len({key.trait for key in test.cells}), "trait")
     prompts = {key.prompt for key in test.cells} - {None}
     return Page(
