@@ -51,9 +51,7 @@ def answer_cards(result: Analysis) -> list[Card]:
 
 def not_checked(kind: str) -> Card:
     question = _QUESTIONS[kind]
-    return Card(
-        question.words, "Not checked", f"This needs {question.needs}, given with {option(question.option)}."
-    )
+    return Card(question.words, "Not checked", f"This needs {question.needs} ({option(question.option)}).")
 
 
 def _what_it_is(result: Analysis) -> list[Part]:

@@ -8,12 +8,11 @@ from markupsafe import Markup
 
 from scoremodels.report.cells import decimal, interval
 from scoremodels.report.charts import (
-    Chart,
     Columns,
     Estimate,
     Forest,
     Lines,
-    Matrix,
+    PageChart,
     Series,
     Span,
     level_ticks,
@@ -24,15 +23,13 @@ Ticks = Sequence[tuple[float, str]]
 _SIGNS = "●■▲◆▼"
 
 
-def chart_html(chart: Chart) -> Markup:
+def chart_html(chart: PageChart) -> Markup:
     match chart:
         case Forest():
             return Markup(_forest(chart))
         case Lines():
             return Markup(_lines(chart))
-        case Columns():
-            return Markup(_columns(chart))
-    return Markup(_matrix(chart))
+    return Markup(_columns(chart))
 
 
 def _forest(chart: Forest) -> str:
@@ -114,19 +111,6 @@ def _columns(chart: Columns) -> str:
         shapes.append(f'<path class="filled c{order}" d="{bars}"/>')
         keys.append(f'<span><i class="filled c{order}"></i>{escape(name)}</span>')
     return _plot(_stretched(shapes), keys, (chart.x, level_ticks(chart.categories), x), (chart.y, ticks, y))
-
-
-def _matrix(chart: Matrix) -> str:
-    ends = (-0.5, len(chart.levels) - 0.5)
-    x, y, most = _placing(ends), _placing(ends[::-1]), max(count for _, _, count in chart.counts)
-    shapes = [
-        f'<path class="filled c0" opacity="{0.1 + 0.9 * math.sqrt(count / most):.2f}" '
-        f'd="M{x(across - 0.5)} {y(up - 0.5)}V{y(up + 0.5)}H{x(across + 0.5)}V{y(up - 0.5)}z"/>'
-        for across, up, count in chart.counts
-    ]
-    shapes.append('<path class="guide" d="M0 100L100 0"/>')
-    ticks = level_ticks(chart.levels, 8)
-    return _plot(_stretched(shapes), [], (chart.x, ticks, x), (chart.y, ticks, y))
 
 
 def _plot(drawn: str, keys: list[str], across: tuple[str, Ticks, Place], up: tuple[str, Ticks, Place]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Span = tuple[float, float]
 N_COLOURS = 7
-_MOST_TICKS = 6
+_MOST_TICKS, _MOST_LEVELS = 6, 13
 
 
 class Axis(NamedTuple):
@@ -114,12 +114,14 @@ class Matrix(NamedTuple):
     y: str
 
 
-Chart = Forest | Lines | Columns | Matrix
+# A page shows counts as a shaded table, which can be read and exported.
+PageChart = Forest | Lines | Columns
+Chart = PageChart | Matrix
 
 
-def level_ticks(levels: Sequence[str], most: int = 13) -> list[tuple[float, str]]:
+def level_ticks(levels: Sequence[str]) -> list[tuple[float, str]]:
     """Every level's place and name, or of many levels evenly spaced ones."""
-    return [(place, levels[place]) for place in range(0, len(levels), math.ceil(len(levels) / most))]
+    return [(place, levels[place]) for place in range(0, len(levels), math.ceil(len(levels) / _MOST_LEVELS))]
 
 
 def _padded(values: Iterable[float]) -> Span:

@@ -6,6 +6,7 @@ from scoremodels.analysis.analyse import Analysis
 from scoremodels.report import contents, crossed, meanings, overview
 from scoremodels.report.answers import answer_cards
 from scoremodels.report.cells import Cell, Sheet, sheet_of
+from scoremodels.report.charts import Matrix
 from scoremodels.report.contents import Chapter, Entry, Figure, Findings, Listing
 from scoremodels.report.listings import Listings, filled, metric_columns
 from scoremodels.report.lookup import shown_model, system_anchors
@@ -118,10 +119,12 @@ class _Builder:
     def _picture(self, figure: Figure) -> Picture:
         is_of_one_model = figure.name in ("coefficients", "importance")
         model = shown_model(self.result, figure.name) if is_of_one_model else self.result.recommended.scorer
+        chart = chart_of(self.result, figure.name)
+        assert not isinstance(chart, Matrix)
         return Picture(
             figure.name,
             self._worded(figure.title, model=model),
-            chart_of(self.result, figure.name),
+            chart,
             self._worded(figure.caption, model=model) + self._of_another(model),
             f"figures/{figure.name}.svg",
         )

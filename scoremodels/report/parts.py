@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from scoremodels.report.cells import Sheet, sheet_of
-from scoremodels.report.charts import Chart
+from scoremodels.report.charts import PageChart
 
 
 class Link(NamedTuple):
@@ -70,7 +70,7 @@ class Picture(NamedTuple):
 
     name: str
     title: str
-    chart: Chart
+    chart: PageChart
     caption: str = ""
     svg: str = ""  # the path from the page to the figure's own file, if it has one
 
