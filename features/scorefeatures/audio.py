@@ -42,8 +42,8 @@ def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> n
 
     Examples
     --------
-    >>> samples = read_audio("ana.m4a")  # doctest: +SKIP
-    >>> samples = read_audio(upload.read(), max_seconds=120)  # doctest: +SKIP
+    >>> samples = scorefeatures.read_audio("ana.m4a")  # doctest: +SKIP
+    >>> samples = scorefeatures.read_audio(upload.read(), max_seconds=120)  # doctest: +SKIP
     """
     parts = [np.empty(0, np.float32)]
     with open_recording(path, max_seconds) as recording:
@@ -94,11 +94,9 @@ def _mono(block: np.ndarray) -> np.ndarray:
 
 def find_speech(samples: np.ndarray) -> Speech:
     """Cut a recording down to its speech and a margin, so that padding and level change no feature."""
-    sounding = np.flatnonzero(samples)
-    if len(sounding) < 10 * HOP:
-        raise SpeechError("No speech: the recording is silent or under 0.1 s long. Record it again.")
-    start = int(sounding[0])
-    samples = without_interference(samples[start : sounding[-1] + 1])
+    start, samples = _sounding(samples)
+    cut, samples = _sounding(without_interference(samples))
+    start += cut
     levels = frame_levels(samples)
     loud = speech_level(levels)
     # What an editor or a codec adds is far below any room's noise, and must not pass for it.
@@ -112,3 +110,11 @@ def find_speech(samples: np.ndarray) -> Speech:
     gain = 10 ** ((_SPEECH_DB - loud) / 20)
     kept = samples[first * HOP : last * HOP]
     return Speech((kept - kept.mean()) * np.float32(gain), float(start + first * HOP) / RATE, gain)
+
+
+def _sounding(samples: np.ndarray) -> tuple[int, np.ndarray]:
+    """How many zeros lead the samples, and the samples without those at either end."""
+    sounding = np.flatnonzero(samples)
+    if len(sounding) < 10 * HOP:
+        raise SpeechError("No speech: the recording is silent or under 0.1 s long. Record it again.")
+    return int(sounding[0]), samples[sounding[0] : sounding[-1] + 1]

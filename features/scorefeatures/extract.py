@@ -202,8 +202,9 @@ def extract(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> recordings = pd.DataFrame({"id": ["ben"], "audio": ["ben.m4a"], "text": ["Good morning"]})
-    >>> utterances, words, phones = extract(recordings)  # doctest: +SKIP
+    >>> utterances, words, phones = scorefeatures.extract(recordings)  # doctest: +SKIP
     """
     batch = Batch(
         recordings,

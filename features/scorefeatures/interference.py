@@ -14,6 +14,7 @@ _SHORTEST = 8  # frames
 _MOST_KNOCKING = 150  # frames; more is a whisper
 _LONGEST_ECHO = 60
 _AUDIBLE_DB = 10.0  # above the noise
+_PURE_SILENCE_DB = -130.0
 _KNOCK_DB = 6.0  # above the loudest voice
 # The cosine between a tone's spectra 30 ms apart. No training speaker of speechocean762 passes 0.998.
 _STEADY = 0.999
@@ -86,8 +87,12 @@ def _is_voiced(spectra: np.ndarray) -> bool:
 def _turned_down(samples: np.ndarray, levels: np.ndarray, sounds: list[_Sound]) -> np.ndarray:
     quieter, floor = samples.copy(), noise_level(levels)
     for sound in sounds:
-        for frame in range(max(sound.start - 1, 0), _end_of_echo(levels, sound.stop, floor)):
-            quieter[frame * HOP : (frame + 1) * HOP] *= min(10 ** ((floor - levels[frame]) / 20), 1)
+        start, stop = max(sound.start - 1, 0), _end_of_echo(levels, sound.stop, floor)
+        gains = np.minimum(10 ** ((floor - levels[start:stop]) / 20), 1)
+        # A beep that was edited in lies beside pure silence, and must become part of that.
+        if levels[max(start - 3, 0) : stop + 3].min() < _PURE_SILENCE_DB:
+            gains[:] = 0
+        quieter[start * HOP : stop * HOP] *= gains.repeat(HOP)
     return quieter
 
 

@@ -63,7 +63,7 @@ def read_lexicon(path: Path | str) -> dict[str, tuple[Pronunciation, ...]]:
 
     Examples
     --------
-    >>> read_lexicon("words.txt")  # doctest: +SKIP
+    >>> scorefeatures.read_lexicon("words.txt")  # doctest: +SKIP
     {'BAYRE': (('B', 'EH1', 'R'),)}
     """
     try:

@@ -20,7 +20,7 @@ def load_backend(name: str | Path = "sphinx", models: Sequence[str] = ()) -> Bac
 
     Examples
     --------
-    >>> load_backend().name
+    >>> scorefeatures.load_backend().name
     'sphinx-1'
     """
     if name == "neural":

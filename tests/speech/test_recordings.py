@@ -95,6 +95,12 @@ def test_a_loud_sound_before_or_after_quiet_speech_is_left_out(voice, burst):
     assert found.gain == pytest.approx(expected.gain, rel=0.02)
 
 
+def test_a_beep_edited_in_leaves_none_of_its_silence(voice):
+    quiet = np.tile(voice, 3) / 30
+    found = find_speech(np.r_[np.sin(2 * np.pi * 1000 * BURST), np.zeros(2000), quiet].astype(np.float32))
+    np.testing.assert_array_equal(found.samples, find_speech(quiet).samples)
+
+
 def test_a_whisper_is_no_knock(speak):
     whisper = speak(TEXT, "en-us+whisper")
     np.testing.assert_array_equal(without_interference(whisper), whisper)
