@@ -11,12 +11,17 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def shared():
+def lacking():
+    """Skip a test for what it lacks, or fail it where everything is meant to be there."""
+    return pytest.fail if os.environ.get("SCOREMODELS_REQUIRE_ALL") == "1" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def shared(lacking):
     """The folder of other people's data, which is never committed."""
     folder = Path(os.environ.get("SCOREMODELS_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        reason = f"needs the shared data in {folder} (set SCOREMODELS_DATA to move it)"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        lacking(f"needs the shared data in {folder} (set SCOREMODELS_DATA to move it)")
     return folder.resolve()
 
 

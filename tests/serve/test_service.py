@@ -193,9 +193,9 @@ AudioBufferSourceNode.prototype.start = function (when, from, length) {
 };"""
 
 
-def test_a_learner_records_opens_a_word_and_hears_it(client, said):
+def test_a_learner_records_opens_a_word_and_hears_it(client, said, lacking):
     if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on the PATH")
+        lacking("needs chromium on the PATH")
     reading, address = said(TEXT), str(client.base_url)
     microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={reading}%noloop"]
     expect.set_options(timeout=30_000)
