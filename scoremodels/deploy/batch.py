@@ -32,7 +32,10 @@ def inputs_of(table: Table, grader: WholeTestGrader) -> pd.DataFrame:
     if missing := [name for name in grader.features if name not in table]:
         remedy = table.hint() or "Add them."
         raise InputError(f"{table.source} lacks the grader's feature columns {listing(missing)}. {remedy}")
-    inputs = table.matrix(grader.features)
+    # A pipeline that was fitted in Python may read text too.
+    numeric = {name for cell in grader.cells.values() for name in cell.profile_.names}
+    inputs = table.matrix([name for name in grader.features if name in numeric])
+    inputs = inputs.assign(**{name: table.text(name) for name in grader.features if name not in numeric})
     if prompt := grader.prompt_name:
         if prompt not in table:
             raise InputError(

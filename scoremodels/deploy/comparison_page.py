@@ -33,7 +33,6 @@ _CHANGES, _AGREEMENT, _SUBGROUPS, _CAUSES = (
     "By subgroup",
     "Behind the changes",
 )
-_FEATURES_DRAWN = 15
 
 
 def comparison_page(

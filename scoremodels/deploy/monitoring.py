@@ -124,7 +124,8 @@ def monitor_on(grader: WholeTestGrader, responses: Administration, name: str) ->
         agreement["p"], agreement["fallen"] = alarms("agreement", agreement["change"], agreement["p"])
     elif responses.roles.scores:
         responses.log.warnings.append(
-            f"{listing(responses.roles.scores)} holds too few scores to measure agreement."
+            f"{listing(responses.roles.scores)} holds too few scores to measure agreement, or the grader has "
+            "no out-of-fold figure to set it against."
         )
     if (few := tables["batch"]["groups"] < SAFE_GROUPS).any():
         where = "The batch has" if len(few) == 1 else f"{few.sum()} of the {counted(len(few), 'grader')} had"
@@ -141,9 +142,8 @@ def _cell_tables(
     grader, groups = part.grader, responses.groups_of(part.rows)
     profile, scale = grader.profile_, grader.scale_
     scored = grader.predict_table(inputs)
-    score, low, high = (scale.encode(scored[name]) for name in ("score", "low", "high"))
-    features = inputs[list(grader.features)].to_numpy(float)
-    drift = measure_drift(profile.summaries, profile.usual_range, grader.features, features, score, groups)
+    score, features = scale.encode(scored["score"]), inputs[list(profile.names)].to_numpy(float)
+    drift = measure_drift(profile.summaries, profile.usual_range, profile.names, features, score, groups)
     yield "drift", drift.to_dict("records")
 
     causes = responses.causes(part.rows, scored["unusual"])
@@ -157,7 +157,8 @@ def _cell_tables(
     levels = zip(scale.names, profile.summaries.level_shares, shares, strict=True)
     yield "levels", [{"level": level, "training": before, "batch": now} for level, before, now in levels]
 
-    if (rated := ~np.isnan(human)).sum() > 1:
+    if profile.agreement and (rated := ~np.isnan(human)).sum() > 1:
+        low, high = scale.encode(scored["low"]), scale.encode(scored["high"])
         rated_groups = responses.groups_of(part.rows[rated])
         now = measure_agreement(human[rated], score[rated], low[rated], high[rated], scale, rated_groups)
         yield "agreement", [_change_in_agreement(profile.agreement, now)]

@@ -27,7 +27,6 @@ Tables = dict[str, pd.DataFrame]
 _DRIFT, _SCORES, _AGREEMENT, _BATCH = "Drift", "Scores", "Agreement with humans", "The batch"
 _MOST_DRAWN = 30
 _MOST_NAMED = 5
-_WIDEST_AXIS = 5  # SDs
 
 
 def monitoring_page(tables: Tables, responses: Administration, grader: WholeTestGrader, name: str) -> Page:

@@ -6,8 +6,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import binomtest, ttest_ind
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
-from scoremodels import InputError, Scale, fit, monitor, simulate
+from scoremodels import Grader, InputError, Rescale, Scale, fit, monitor, simulate
 from scoremodels.deploy.drift import judge, measure_drift
 from scoremodels.grader.summaries import summarise
 
@@ -133,3 +138,14 @@ def test_a_whole_test_is_watched_prompt_by_prompt(whole, test_table, tmp_path):
     assert f"{FEATURE} (prompt 2) has shifted" in result.summary()
     result.save(tmp_path)
     assert monitor(whole, new.assign(task=[3, *new["task"][1:]])).drifted
+
+
+def test_a_grader_that_reads_text_is_watched_by_its_numbers(table):
+    X = table[[FEATURE, "gender"]]
+    steps = make_column_transformer((OneHotEncoder(), ["gender"]), (SimpleImputer(), [FEATURE]))
+    grader = Grader(make_pipeline(steps, Ridge()), Rescale()).fit(X[:1200], table["score"][:1200])
+    result = monitor(grader, table[1200:], "score", "speaker")
+    assert result.drift["subject"].tolist() == [FEATURE, "score"]
+    assert result.tables["agreement"]["qwk"][0] == pytest.approx(
+        grader.score(X[1200:], table["score"][1200:])
+    )
