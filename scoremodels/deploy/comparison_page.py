@@ -18,7 +18,7 @@ from scoremodels.deploy.paged import (
     signed,
     sources,
 )
-from scoremodels.errors import counted
+from scoremodels.errors import counted, listing
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.grader.whole_test import WholeTestGrader
 from scoremodels.report.charts import Axis, Forest, Guide
@@ -70,7 +70,7 @@ def _changes_card(overview: pd.DataFrame) -> Card:
     question = "How many scores change?"
     if not changed:
         return Card(question, "None", f"Both graders give the same {counted(n, 'score')}.", section=_CHANGES)
-    detail = f"{up:,} rise and {down:,} fall; {far:,} of them by two levels or more. "
+    detail = f"{up:,} rise and {down:,} fall, {f'{far:,}' if far else 'none'} by two levels or more. "
     most = overview.loc[overview["share"].idxmax()]
     if len(overview) == 1:
         detail += f"The mean score moves by {signed(most, 'mean_change')}."
@@ -126,7 +126,7 @@ def _agreement_card(agreement: pd.DataFrame | None) -> Card:
 
 
 def _subgroups_card(subgroups: pd.DataFrame) -> Card:
-    question = "Does the change fall harder on some subgroup?"
+    question = "Which subgroups does it affect more?"
     apart = subgroups[subgroups["p_holm"] < 0.05].sort_values("against_rest")
     if apart.empty:
         detail = "No subgroup's mean change can be told from that of the rest."
@@ -135,7 +135,8 @@ def _subgroups_card(subgroups: pd.DataFrame) -> Card:
         return Card(question, "None was found", detail, section=_SUBGROUPS)
     gaps = [f"{_subgroup_name(row)} by {signed(row, 'against_rest')}" for _, row in apart.head(4).iterrows()]
     detail = f"Against the rest, the mean moves for {joined(gaps)}. That does not say which grader is fairer."
-    return Card(question, "Yes", detail, "unsure", _SUBGROUPS)
+    names = listing(dict.fromkeys(apart["subgroup"]), 3)
+    return Card(question, f"It differs by {names}", detail, "unsure", _SUBGROUPS)
 
 
 def _features_card(features: pd.DataFrame) -> Card:

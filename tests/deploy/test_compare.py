@@ -74,7 +74,7 @@ def test_a_change_that_falls_on_one_subgroup_is_named(table, graders):
     result = compare(
         graders[1], biased, marked[400:], groups=table["speaker"][400:], subgroups=table["gender"][400:]
     )
-    assert "some subgroup? Yes" in result.summary()
+    assert "It differs by gender" in result.summary()
     assert result.tables["features"]["feature"][0] == "f_accent"
     same = compare(graders[1], graders[1], table[400:], "score", "speaker", subgroups="gender").summary()
     assert all(words in same for words in ("change? None", "cannot tell", "None was found"))

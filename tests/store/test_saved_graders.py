@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, PoissonRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
-from scoremodels import InputError, bakeoff, fit, load
+from scoremodels import InputError, bakeoff, fit, load, monitor
 from scoremodels.registry import MODELS, RULES
 from scoremodels.store.forms import FORMS
 
 FIXTURES = Path(__file__).parent / "graders-v1"
+FIXTURES_2 = FIXTURES.with_name("graders-v2")
 COLUMNS = "--score score --id id --group speaker --split split"
 
 
@@ -91,11 +93,18 @@ def test_a_file_of_either_version_opens_after_a_tool_has_rewritten_its_numbers(p
         assert (load(tmp_path / "jq.json").predict_raw(responses) == load(path).predict_raw(responses)).all()
 
 
+def test_a_version_2_file_still_gives_its_table():
+    grader = load(FIXTURES_2 / "whole-test.json")
+    responses = pd.read_csv(FIXTURES / "simulated-responses.csv").assign(task=["read", "talk"] * 5)
+    expected = pd.read_csv(FIXTURES_2 / "simulated-scores.csv", keep_default_na=False)
+    assert_frame_equal(grader.predict_table(responses, explain=True), expected, check_dtype=False, atol=1e-9)
+    assert len(monitor(grader, responses).drift) == 2 * (len(grader.features) + 1)
+
+
 def test_every_form_has_a_fixture():
-    kept = {
-        form["form"] for path in FIXTURES.glob("*.json") for form in json.loads(path.read_text())["forms"]
-    }
-    assert kept == set(FORMS) - {"clip"}  # which version 1 lacks
+    graders = [json.loads(path.read_text()) for path in FIXTURES.glob("*.json")]
+    graders += [cell["grader"] for cell in json.loads((FIXTURES_2 / "whole-test.json").read_text())["cells"]]
+    assert {form["form"] for grader in graders for form in grader["forms"]} == set(FORMS)
 
 
 @pytest.mark.parametrize(
