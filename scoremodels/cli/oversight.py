@@ -53,7 +53,7 @@ def compare(
     from scoremodels.grader.saved import whole_test_of
 
     Comparison.check_folder(out, [old, new, table])
-    graders = [whole_test_of(old), whole_test_of(new)]
+    graders = whole_test_of(old), whole_test_of(new)
     roles = Roles(names_in(score), id, group, names_in(subgroups), names_in(exclude))
     responses = _read(table, encoding, sheet, where, roles, graders)
     _show(compare_on(*graders, responses, pass_mark, [old.name, new.name]), out)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from scoremodels.data.scale import CEFR, Scale
+from scoremodels.data.scale import Scale
 from scoremodels.deploy.administration import Administration, from_python
 from scoremodels.deploy.batch import as_written
 from scoremodels.deploy.changes import (
@@ -23,12 +23,13 @@ from scoremodels.deploy.changes import (
 )
 from scoremodels.deploy.comparison_page import comparison_page
 from scoremodels.deploy.paged import KEYS, PagedResult, table_of_rows
+from scoremodels.deploy.pairing import Pair, pairs_of, shared_scale, shared_traits
 from scoremodels.errors import InputError, counted, listing, option
 from scoremodels.evaluation.agreement import TOLERANCE, Floats, confusion
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.evaluation.significance import holm
 from scoremodels.grader.saved import refit_note, whole_test_of
-from scoremodels.grader.whole_test import AnyGrader, Part, WholeTestGrader
+from scoremodels.grader.whole_test import AnyGrader, WholeTestGrader
 
 _ROWS_EXPLAINED = 5000
 
@@ -109,17 +110,9 @@ def compare(
     >>> list(scoremodels.compare(old, new, table[400:], "score", "speaker").changes)[:3]
     ['id', 'old', 'new']
     """
-    graders = [whole_test_of(old), whole_test_of(new)]
+    graders = whole_test_of(old), whole_test_of(new)
     names = [Path(given).name if isinstance(given, str | Path) else "" for given in (old, new)]
     return compare_on(*graders, from_python(graders, X, y, groups, ids, subgroups, exclude), pass_mark, names)
-
-
-class _Pair(NamedTuple):
-    """Two single graders, and the rows that both score."""
-
-    key: Row
-    old: Part
-    new: Part
 
 
 def compare_on(
@@ -130,12 +123,12 @@ def compare_on(
     names: list[str],
 ) -> Comparison:
     inputs = responses.inputs(old), responses.inputs(new)
-    traits = _shared_traits(old, new, responses)
+    traits = shared_traits(old, new, responses.log)
     responses.check_scores([before for before, _ in traits])
     found: dict[str, list[Row]] = defaultdict(list)
     scored = []
-    for pair in _pairs(old.parts(inputs[0]), new.parts(inputs[1]), traits):
-        scale = _shared_scale(pair.old.grader.scale_, pair.new.grader.scale_)
+    for pair in pairs_of(old.parts(inputs[0]), new.parts(inputs[1]), traits):
+        scale = shared_scale(pair.old.grader.scale_, pair.new.grader.scale_, responses.log)
         human = responses.human(pair.old, scale, only_trait=len(traits) == 1)
         scored.append(_scored(pair, inputs, scale, human, responses, pass_mark))
         for name, rows in _cell_tables(pair, inputs, scale, scored[-1], responses):
@@ -159,53 +152,8 @@ def compare_on(
     return Comparison(tables, comparison_page(tables, responses, (old, new), names, pass_mark))
 
 
-def _shared_traits(
-    old: WholeTestGrader, new: WholeTestGrader, responses: Administration
-) -> list[tuple[str, str]]:
-    """Each trait by its two names. Two graders of one trait each are compared whatever they call it."""
-    before, after = old.traits, new.traits
-    if len(before) == len(after) == 1:
-        if before != after:
-            responses.log.warnings.append(
-                f"The old grader scores '{before[0]}' and the new one '{after[0]}'."
-            )
-        return [(before[0], after[0])]
-    if not (shared := [trait for trait in before if trait in after]):
-        raise InputError(f"The old grader scores {listing(before)} and the new one {listing(after)}.")
-    if alone := [trait for trait in [*before, *after] if trait not in shared]:
-        responses.log.warnings.append(f"Only one of the graders scores {listing(alone)}: not compared.")
-    return [(trait, trait) for trait in shared]
-
-
-def _pairs(old: list[Part], new: list[Part], traits: list[tuple[str, str]]) -> Iterator[_Pair]:
-    for before, after in traits:
-        olds, news = (
-            [part for part in old if part.trait == before],
-            [part for part in new if part.trait == after],
-        )
-        for first, second in product(olds, news):
-            if len(rows := np.intersect1d(first.rows, second.rows, assume_unique=True)):
-                key = {"trait": before if len(traits) > 1 else None, "prompt": first.prompt or second.prompt}
-                yield _Pair(key, first._replace(rows=rows), second._replace(rows=rows))
-
-
-def _shared_scale(old: Scale, new: Scale) -> Scale:
-    """An inferred scale lacks the levels that no training row had, so the two may differ."""
-    if not old.labels and not new.labels:
-        return Scale(np.union1d(old.values.round(9), new.values.round(9)))
-    both = {*old.names, *new.names}
-    for labels in (old.names, new.names, [label for label in CEFR if label in both]):
-        if all(
-            [label for label in labels if label in scale.names] == list(scale.names) for scale in (old, new)
-        ):
-            return Scale(labels)
-    raise InputError(
-        f"The old grader's scale is {old} and the new one's {new}, so their scores cannot be compared."
-    )
-
-
 def _scored(
-    pair: _Pair,
+    pair: Pair,
     inputs: tuple[pd.DataFrame, ...],
     scale: Scale,
     human: Floats,
@@ -246,7 +194,7 @@ def _mark_on(scale: Scale, pass_mark: Any) -> float:
 
 
 def _cell_tables(
-    pair: _Pair,
+    pair: Pair,
     inputs: tuple[pd.DataFrame, ...],
     scale: Scale,
     scored: pd.DataFrame,
@@ -270,7 +218,7 @@ def _cell_tables(
         yield "agreement", paired_agreement(human[rated], old[rated], new[rated], scale, groups)
 
 
-def _cut_points(pair: _Pair, scale: Scale) -> list[Row]:
+def _cut_points(pair: Pair, scale: Scale) -> list[Row]:
     starts = {
         side: dict(zip(part.grader.scale_.names[1:], cuts, strict=True))
         for side, part in (("old", pair.old), ("new", pair.new))
@@ -282,12 +230,13 @@ def _cut_points(pair: _Pair, scale: Scale) -> list[Row]:
     ]
 
 
-def _features(pair: _Pair, inputs: tuple[pd.DataFrame, ...], scored: pd.DataFrame) -> list[Row]:
+def _features(pair: Pair, inputs: tuple[pd.DataFrame, ...], scored: pd.DataFrame) -> list[Row]:
     usual = pair.old.rows[scored["unusual"] == ""]  # one wild value would set a feature's weight
     rows = usual[:: 1 + len(usual) // _ROWS_EXPLAINED]
     if len(rows) < 2:
         return []
-    features, added = {}, []
+    features: dict[str, pd.Series] = {}
+    added = []
     for part, X in zip(pair[1:], inputs, strict=True):
         names = list(part.grader.features)
         try:
@@ -340,7 +289,7 @@ def _warn(responses: Administration, changes: pd.DataFrame, graders: dict[str, W
         warnings.append(f"{listing(responses.roles.scores)} holds no scores, so agreement was not measured.")
     for side, grader in graders.items():
         trained_on = {cell.provenance.get("table") for cell in grader.cells.values()}
-        if responses.roles.scores and responses.table.source in trained_on:
+        if responses.roles.scores and responses.table.source in trained_on and not responses.log.left_out:
             warnings.append(
                 f"The {side} grader was fitted to a table named {responses.table.source}. Rows that it "
                 "learnt from flatter its agreement: keep the others alone, as with "

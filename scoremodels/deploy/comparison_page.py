@@ -53,7 +53,7 @@ def comparison_page(
         sections.append(Section(_SUBGROUPS, list(_subgroups(tables["subgroups"]))))
     if "features" in tables:
         cards.append(_features_card(tables["features"]))
-    facts = [(side, described(*given)) for side, *given in zip(("Old", "New"), graders, names, strict=True)]
+    facts = [("Old", described(graders[0], names[0])), ("New", described(graders[1], names[1]))]
     sections.append(Section(_CAUSES, [Facts("The graders", facts), *_causes(tables)]))
     return Page(
         "Two graders compared",
@@ -110,8 +110,7 @@ def _agreement_card(agreement: pd.DataFrame | None) -> Card:
         )
         for word, rows in (("Better", better), ("Worse", worse)):
             if len(rows):
-                detail += f" {word} in {'; '.join(cell_name(row) for _, row in rows.head(8).iterrows())}"
-                detail += f" and {len(rows) - 8} more." if len(rows) > 8 else "."
+                detail += f" {word} in {joined([cell_name(row) for _, row in rows.iterrows()])}."
     if (qwk["groups"] < SAFE_GROUPS).all():
         detail += f" With fewer than {SAFE_GROUPS} independent sources of responses, no verdict is safe."
     if sure.empty:

@@ -141,6 +141,7 @@ def _cell_tables(
 ) -> Iterator[tuple[str, list[Row]]]:
     grader, groups = part.grader, responses.groups_of(part.rows)
     profile, scale = grader.profile_, grader.scale_
+    assert profile.summaries is not None  # a version 1 grader has been refused
     scored = grader.predict_table(inputs)
     score, features = scale.encode(scored["score"]), inputs[list(profile.names)].to_numpy(float)
     drift = measure_drift(profile.summaries, profile.usual_range, profile.names, features, score, groups)

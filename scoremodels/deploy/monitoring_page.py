@@ -107,6 +107,8 @@ def _scores_card(drift: pd.DataFrame) -> Card:
         f"{in_cell(row, 'The mean score')} is {row['mean']:.2f}, against {row['training_mean']:.2f} in "
         f"training: {signed(row, 'shift', '.2f', ' SD')}."
     )
+    if len(scores) > 1:
+        detail += f" That is the most notable of {len(scores)}."
     if not row["drifted"]:
         return Card(question, "No change was found", detail, "neutral", _SCORES)
     detail += " The candidates may have changed, or the measurements: only human scores can tell which."
@@ -129,6 +131,8 @@ def _agreement_card(agreement: pd.DataFrame | None, batch: pd.DataFrame) -> Card
         f"{row['training_qwk']:z.3f} out of fold in training: {signed(row, 'change')}. "
         f"The ranges hold {row['coverage']:.0%} of those human scores."
     )
+    if len(agreement) > 1:
+        detail += f" That is the worst of {len(agreement)}."
     if agreement["n"].sum() < batch["n"].sum():
         detail += " The rated responses must be a random sample: those marked for review are not."
     if row["fallen"]:

@@ -67,7 +67,7 @@ def table_of_rows(rows: list[dict[str, Any]]) -> pd.DataFrame:
 def cell_name(row: Any) -> str:
     """A row's trait and prompt, as far as it has them."""
     trait, prompt = (row.get(key) for key in KEYS)
-    return ", ".join(
+    return " on ".join(
         [*([trait] if pd.notna(trait) else []), *([f"prompt {prompt}"] if pd.notna(prompt) else [])]
     )
 

@@ -125,7 +125,7 @@ def write_merged(
                     "scored_by": np.select(ways, ["both", "human", "machine"], ""),
                 }
                 added |= {grader.column(name, trait): column for name, column in own.items()}
-                counts["reviewed"] += np.count_nonzero(human != "")
+                counts["reviewed"] += int(np.sum(human != ""))
                 waiting |= (human == "") & (scores["unusual"] != "")
             added["needs_review"] = np.where(waiting, scores["unusual"], "")
             add(pd.concat([merged.drop(columns=list(added), errors="ignore"), pd.DataFrame(added)], axis=1))
