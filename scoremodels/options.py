@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -229,8 +229,9 @@ class Choices:
     )
 
     def __post_init__(self) -> None:
-        if self.clamp is not None and not 0 < self.clamp < math.inf:
-            raise InputError(f"{option('clamp')} is {self.clamp:g}. Give a number of SDs above 0, such as 4.")
+        is_number = isinstance(self.clamp, Real) and not isinstance(self.clamp, bool)
+        if self.clamp is not None and not (is_number and 0 < self.clamp < math.inf):
+            raise InputError(f"{option('clamp')} is {self.clamp}. Give a number of SDs above 0, such as 4.")
 
 
 @dataclass(frozen=True)

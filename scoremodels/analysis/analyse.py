@@ -110,6 +110,10 @@ def check_options(options: ReportOptions, scale: Scale) -> None:
         stem = name.removesuffix("_low").removesuffix("_high")
         if stem in taken or (stem != name and stem in options.metrics):
             raise InputError(f"The metrics table already has a column '{name}'. Rename your metric.")
+        if type(function).__module__.startswith("sklearn.metrics"):
+            raise InputError(
+                "A metric is a function of the human and the machine scores. Leave out make_scorer."
+            )
         if not callable(function):
             raise InputError(f"The metric '{name}' is not a function. Give f(human, machine) -> number.")
 

@@ -96,6 +96,7 @@ def analyse_whole_test(
     found.add(Topic(findings=[Finding("Recommendation", text)], verdicts=[verdict]))
     found.add(_agreement(row_of(board, recommended.name), grid, choice.optimism))
     found.add(_limits(grid, recommended.name))
+    found.add(_beside_raters(cells))
     found.add(_fairness(cells))
     found.add(traits_topic(across.scored(recommended), across.bootstrap, recommended.name))
     found.warnings += _cells_warnings(cells)
@@ -262,6 +263,9 @@ def _limits(grid: pd.DataFrame, name: str) -> Topic:
             f"misses one or more in {joined([cell_name(row) for row in missed.to_dict('records')], 6)}"
         )
     text = f"{name} {', and '.join(parts)}."
+    if len(missed):
+        limits = dict.fromkeys(limit for each in missed["missed"] for limit in each.split("; "))
+        text += f" Missed somewhere: {', '.join(limits)}."
     if open_cells:
         text += f" In {counted(open_cells, 'cell')} the data cannot tell."
     if len(missed):
@@ -271,6 +275,21 @@ def _limits(grid: pd.DataFrame, name: str) -> Topic:
     else:
         verdict = Verdict("limits", name, text, "good", "met", "Meets them in every cell")
     return Topic(findings=[Finding("Limits", text)], verdicts=[verdict])
+
+
+def _beside_raters(cells: Mapping[CellKey, Analysis]) -> Topic:
+    """The cells' own verdicts, gathered by what they say."""
+    where: dict[str, list[str]] = {}
+    for key, cell in cells.items():
+        for verdict in cell.verdicts:
+            if verdict.kind == "rater":
+                where.setdefault(verdict.headline, []).append(cell_name(_labels(key, cells)))
+    if not where:
+        return Topic()
+    said = " ".join(f"{headline}: {joined(names, 6)}." for headline, names in where.items())
+    return Topic(
+        findings=[Finding("Human raters", f"{said} Each cell's report judges its own recommended system.")]
+    )
 
 
 def _fairness(cells: Mapping[CellKey, Analysis]) -> Topic:

@@ -96,7 +96,12 @@ def _run(flags: dict[str, Any]) -> None:
     result = result.with_refit_command(refit)
     report = result.save(out)
     show(result)
-    typer.echo(f"\nReport: {report}\nTo save {result.recommended.name}: {refit}")
+    regardless = (
+        " all the same"
+        if any(verdict.claim == "none" and verdict.kind == "recommendation" for verdict in result.verdicts)
+        else ""
+    )
+    typer.echo(f"\nReport: {report}\nTo save {result.recommended.name}{regardless}: {refit}")
 
 
 def models(

@@ -29,10 +29,15 @@ def describe_cells(cells: "Cells") -> None:
         f"{first.source}: {counted(len(scales), 'cell')}{simulated}.",
         f"Scales: {'; '.join(scales[:_MOST_NAMED])}{more}.",
         f"{first.frame.shape[1]:,} features: {listing(first.frame, 60)}",
-        *list(dict.fromkeys(line for each in cells.datasets.values() for line in changes(each)))[
-            :_MOST_NAMED
-        ],
+        *_changes(cells)[:_MOST_NAMED],
     )
+
+
+def _changes(cells: "Cells") -> list[str]:
+    """Each once, with its cell unless it is true of all."""
+    lines = {key: changes(dataset) for key, dataset in cells.datasets.items()}
+    shared = [line for line in changes(cells.first) if all(line in own for own in lines.values())]
+    return shared + [f"For {key}: {line}" for key, own in lines.items() for line in own if line not in shared]
 
 
 def show(result: "Result | WholeTestResult") -> None:

@@ -155,7 +155,7 @@ def _frame(argument: str, value: Any) -> pd.DataFrame:
     if frame.empty or (frame.shape[1] > 1 and not is_wide):
         shape = "a row" if is_wide else "one value"
         raise InputError(
-            f"{_keyword(argument)} must hold {shape} for each response, in an array, list or pandas object."
+            f"{_keyword(argument)} must hold {shape} for each response, in an array, a list or a data frame."
         )
     check_size(argument, *frame.shape)
     stem = _STEMS.get(argument, argument)

@@ -87,7 +87,9 @@ def _text(responses: Responses, name: str) -> pd.Series:
 def _weights(responses: Responses, name: str) -> NDArray[np.float64]:
     """Only training rows need one, so a test table may lack the column."""
     table = responses.tables[0]
-    weights = np.r_[table.numbers(name), np.ones(len(responses.ids) - len(table))]
+    weights = np.r_[
+        table.numbers(name, "Name a column of numbers, 0 or more."), np.ones(len(responses.ids) - len(table))
+    ]
     if responses.is_test is not None:
         weights[responses.is_test] = 1
     if (wrong := ~(weights >= 0)).any():
@@ -139,9 +141,10 @@ def _scale_for_fitting(responses: Responses, columns: Columns, log: Log) -> Scal
     unseen = np.isfinite(given) & np.isnan(scale.lookup(given.ravel()).reshape(given.shape))
     if not labelled and responses.human is not None and unseen.any():
         scores = listing(f"{score:g}" for score in np.unique(given[unseen]))
+        declare = "this prompt's scale, in a table of scales," if columns.per_prompt else option("scale")
         log.warnings.append(
             f"{counted(unseen.sum(), 'test score')} ({scores}) off the training rows' scale {scale} "
-            f"will be scored by value. Declare {option('scale')} to make them levels."
+            f"will be scored by value. Declare {declare} to make them levels."
         )
     return scale
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.limits import check_size
+from scoremodels.data.prompts import scales_differ
 from scoremodels.data.rows import Log, categories, folded, read_keys, where
 from scoremodels.data.table import Table, fold
 from scoremodels.errors import InputError, TooFewRows, listing, option, suggestion
@@ -85,12 +87,26 @@ def read_cells(
         key, cause = next(iter(left_out.items()))
         raise InputError(f"No cell of the test can be studied. For {key}: {cause}")
     warnings = tuple(left_out_warning(key, cause) for key, cause in left_out.items())
+    if columns.per_prompt and columns.scale and not isinstance(columns.scale, Mapping):
+        warnings += _one_scale_for_all(datasets)
     prompt_name = table.find(str(columns.prompt)) if columns.per_prompt else None
     return Cells(datasets, True, prompt_name, warnings)
 
 
 def left_out_warning(key: CellKey, cause: Exception) -> str:
     return f"Left out, and so not scored: {key}. {cause}"
+
+
+def _one_scale_for_all(datasets: Mapping[CellKey, Dataset]) -> tuple[str, ...]:
+    for trait in {key.trait for key in datasets}:
+        own = {key.prompt: dataset.human for key, dataset in datasets.items() if key.trait == trait}
+        prompts = np.repeat(np.array(list(own), dtype=object), [len(human) for human in own.values()])
+        if scales_differ(np.concatenate(list(own.values())), prompts):
+            return (
+                f"The prompts seem to be scored on different scales, and {option('scale')} gives them all "
+                "one, so a score may pass its prompt's maximum. Leave it out, or give one for each prompt.",
+            )
+    return ()
 
 
 def _traits(table: Table, columns: Columns) -> list[str | None]:

@@ -15,7 +15,8 @@ from scoremodels.data.table import Table
 from scoremodels.errors import InputError, listing
 
 _STATISTIC = (
-    r"(.+ )?(sub)?totals?|sum|mean|average|avg|median|minimum|maximum|variance|standard deviation"
+    r"((class|column|grand|group|overall|school) )?(sum|mean|average|avg|median|minimum|maximum|total)"
+    r"( (grade|mark|rating|score)s?)?|(.+ )?(sub)?totals?|variance|standard deviation"
     r"|std?\.? ?dev(iation)?|gesamt|summe|mittelwert|moyenne|promedio|итого|合计|总计|合計|平均值?"
 )
 # These are also people's names or initials, so they count only in a block with one of the above.

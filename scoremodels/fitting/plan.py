@@ -217,9 +217,7 @@ def _describe(dataset: Dataset, design: Design, splits: list[Split], repeats: di
     if dataset.is_test is not None:
         text = f"A given split: {train:,} training and {test:,} test responses"
     elif design.splitter:
-        text = (
-            f"{type(design.splitter).__name__}: {counted(len(splits), 'split')} of {len(dataset):,} responses"
-        )
+        text = f"Your splitter: {counted(len(splits), 'split')} of {len(dataset):,} responses"
     elif design.test_share is not None:
         text = f"A split stratified by score{whole}: {train:,} training and {test:,} test responses"
     else:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from scoremodels.data.frames import numbers, numeric_columns
@@ -82,6 +84,12 @@ def preparations(recipe: Recipe, features: Any, select: Any, clamp: float | None
             steps = [(name, clone(step)) for name, step in [*clamping, ("impute", Impute(leave_empty))]]
             if by_name or not all_plain:
                 steps = [("numbers", OnNumbers(steps, columns, plain, fill_text=not leave_empty))]
+            if len(columns) == 1 and not plain:  # a bare vectoriser reads texts, not a table of them
+                as_column = [
+                    *((name, clone(step)) for name, step in steps),
+                    ("column", FunctionTransformer(_only_column)),
+                ]
+                ways.append(Preparation(columns, as_column))
             ways.append(Preparation(columns, steps, takes_numbers=all_plain))
     return ways
 
@@ -98,7 +106,8 @@ def assemble(recipe: Recipe, steps: Steps, X: Any, human: NDArray[np.float64], s
     preparation = [(name, seeded(step, seed)) for name, step in steps]
     prepared = fit_steps(preparation, X, human)
     # Counted after redundant columns have gone, so that they change no default.
-    shape = Shape(len(human), prepared.shape[1], float(np.std(human)) or 1.0)
+    width = prepared.shape[1] if prepared.ndim > 1 else 1
+    shape = Shape(len(human), width, float(np.std(human)) or 1.0)
 
     tuned: Steps = [("search", step) for step in recipe.search_steps()]
     grid: dict[str, list[Any]] = {}
@@ -120,6 +129,10 @@ def assemble(recipe: Recipe, steps: Steps, X: Any, human: NDArray[np.float64], s
     scorer = Pipeline([*tuned, ("model", _on_one_thread(seeded(estimator, seed)))])
     overfits = recipe.overfits or (recipe.is_built_in and _has_few_rows(shape))
     return Assembly(preparation, prepared, scorer, grid, overfits if recipe.cv is None else recipe.cv)
+
+
+def _only_column(table: pd.DataFrame) -> pd.Series:
+    return table.iloc[:, 0]
 
 
 def _allows_nan(estimator: Any) -> bool:

@@ -109,7 +109,7 @@ def _page(test: WholeTestAnalysis) -> Page:
     sections = [
         Section(
             _GRID,
-            [*said("Agreement", "Limits", "Fairness"), *_grid(test), _cells(test)],
+            [*said("Agreement", "Limits", "Human raters", "Fairness"), *_grid(test), _cells(test)],
             f"How {name} does in each cell. A cell opens its own report, which may recommend another system.",
         ),
         Section(

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -89,6 +89,10 @@ class Settings:
                 of_table[str(entry.keyword)] = value
             elif entry.kind is Kind.SWITCH:
                 given[entry.key] = bool(value) != entry.default
+            elif entry.name == "folds" and isinstance(value, Iterable) and not isinstance(value, str):
+                from sklearn.model_selection import check_cv
+
+                given["folds"] = check_cv(value)  # from pairs of training and test rows
             elif entry.kind is Kind.TABLE:
                 given[entry.key] = _normal(entry.key, value, None)
             else:

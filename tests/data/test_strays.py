@@ -142,3 +142,9 @@ def test_predict_names_and_marks_broken_rows(command, tmp_path):
     assert len(scores) == 8
     assert scores.index[scores["unusual"] == "broken row"].tolist() == [2, 5]
     assert scores.index[scores["review"]].tolist() == [2, 5, 6]
+
+
+@pytest.mark.parametrize("label", ["Class average", "Mean score", "Overall median marks"])
+def test_a_statistic_in_more_words_is_left_out(label, tmp_path):
+    (tmp_path / "t.csv").write_text(f"id,score,f_a\nmean streets,1,2\nb,2,3\n{label},1.5,2.5\n")
+    assert read_table(tmp_path / "t.csv").text("id").tolist() == ["mean streets", "b"]

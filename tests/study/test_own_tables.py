@@ -72,6 +72,8 @@ def test_a_pipeline_gets_text_and_built_in_models_say_that_they_passed_it_over()
 def test_text_alone_will_do_and_a_model_that_cannot_take_it_gets_the_numbers():
     text_only = make_pipeline(make_column_transformer((TfidfVectorizer(norm=None), "text")), Ridge())
     assert_allclose(raw(one(WORDS[["text"]], text_only)), by_hand(text_only, WORDS))
+    bare = make_pipeline(TfidfVectorizer(norm=None), Ridge())
+    assert_allclose(raw(one(WORDS["text"], bare)), by_hand(bare, WORDS["text"]))
     result = one(WORDS, Ridge())
     assert_allclose(raw(result), by_hand(Ridge(), NOISY))
     assert "Passed over text" in result.fits["warnings"][0]
@@ -167,6 +169,10 @@ def test_selectors_and_splitters_may_be_objects():
         LinearRegression().fit(NOISY[["rate"]], HUMAN).predict(NOISY[["rate"]]),
     )
 
+    pairs = GroupKFold(3).split(NOISY, HUMAN, groups)
+    assert_allclose(
+        raw(bakeoff(NOISY, HUMAN, models="linear", rules="round", select=select, folds=pairs)), raw(result)
+    )
     repeated = bakeoff(
         NOISY, HUMAN, models="linear", rules="round", folds=RepeatedKFold(n_splits=2, n_repeats=3)
     )

@@ -183,3 +183,8 @@ def test_a_released_folder_opens_and_gives_the_grader_that_it_measured(tmp_path)
     rated = pd.read_csv(tmp_path / "kept" / "simulated.csv").set_index("id")
     for model, rows in result.predictions.query("size > 40").groupby("model", observed=True):
         assert_allclose(result.fit_best(model).predict_raw(rated.loc[rows["id"]]), rows["raw"])
+
+
+def test_one_declared_scale_for_prompts_that_differ_gets_a_warning(table):
+    result = study(table, "grammar", prompts=table["prompt"], per_prompt=True, scale="0:6", models="linear")
+    assert any("gives them all one" in warning for warning in result.warnings)
