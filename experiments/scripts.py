@@ -7,9 +7,13 @@ RESULTS = Path(__file__).parents[1] / "results"
 # The studies come last: their README indexes the rest, and they reuse the features of speech_accuracy.
 SCRIPTS = {
     "calibration": {"calibration.csv": "False positives and coverage of the tests and intervals; simulated"},
+    "error_rates": {"error_rates": "How often each kind of sentence in the summary is false"},
+    "ranges": {"ranges.csv": "How often a score's range holds the human's, by corpus, subgroup and level"},
+    "monitoring": {"monitoring.csv": "False alarms and power of `monitor`; the faults are simulated"},
     "boundaries": {"boundaries.csv": "Our phone boundaries against pocketsphinx's"},
     "left_context": {"left_context.csv": "Competitors with the left-hand phone kept, or pooled over it"},
     "robustness": {"robustness.csv": "How far features move with format, level, padding and a wrong text"},
+    "inputs": {"inputs.csv": "The noise warning, beeps, readings of numbers and guessed pronunciations"},
     "speech_accuracy": {"speech_accuracy.csv": "Agreement with the experts, by acoustic model"},
     "phone_head": {"phone_heads.csv": "Frame accuracy of the neural back end's phone head"},
     "speech_graders": {"speech_graders": "The graders of `scoremodels score`, which it also refits"},
