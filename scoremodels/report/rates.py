@@ -1,0 +1,63 @@
+"""The measured error rates of each kind of sentence, which are the same on every page."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cache
+
+import pandas as pd
+
+from scoremodels.analysis.error_rates import error_rates
+from scoremodels.report.cells import Cell, Sheet
+from scoremodels.report.listings import filled
+from scoremodels.report.parts import Fold, Link, Section, Table, anchor_of
+
+_ABOUT = (
+    "A verdict rests on a sample, and so can be wrong. Each kind of sentence was tried on many simulated or "
+    "resampled tests whose truth was known. These rates come from those tests, and not from your data."
+)
+_CAPTION = (
+    "Groups are the independent sources of the test responses, such as speakers. A false sentence should be "
+    "rare, and finding what is there should be common."
+)
+_MEASURES = {"false": "false", "found": "finds it"}
+_TITLES = {"rater": "Beside a rater", "severity": "Rater severity", "hybrid": "Hybrid scoring"}
+
+
+def rates_section(kinds: Collection[str]) -> Section:
+    return Section("Error rates", [fold for kind, fold in _folds().items() if kind in kinds], _ABOUT)
+
+
+def rates_link(kind: str) -> Link | None:
+    fold = _folds().get(kind)
+    return Link("How often is this wrong?", f"#{fold.anchor}") if fold else None
+
+
+@cache
+def _folds() -> dict[str, Fold]:
+    folds = {}
+    for kind, rates in error_rates().groupby("kind", sort=False):
+        title = _TITLES.get(kind, kind.capitalize())
+        table = Table(
+            "error_rates", f"Error rates: {title.lower()}", _by_groups(rates), _CAPTION, in_view=len(rates)
+        )
+        folds[kind] = Fold(title, [table], anchor=anchor_of(f"error rates {kind}"))
+    return folds
+
+
+def _by_groups(rates: pd.DataFrame) -> Sheet:
+    """A row for each sentence and truth, and a column for each size of test."""
+    cells: dict[tuple[str, ...], dict[int, Cell]] = defaultdict(dict)
+    targets = {}
+    for row in rates.itertuples():
+        key = (row.sentence, row.scenario, _MEASURES[row.measure])
+        cells[key][row.groups] = (
+            Cell(f"{row.rate:.1%}", f"of {row.out_of:,}") if row.out_of else Cell("never said")
+        )
+        targets[key] = targets.get(key) or row.target
+    sizes = sorted(rates["groups"].unique())
+    rows = [
+        [*map(Cell, key), *(found.get(size, Cell("·")) for size in sizes), Cell(targets[key])]
+        for key, found in cells.items()
+    ]
+    headings = ["Sentence", "The truth", "How often", *(f"{size} groups" for size in sizes), "Aim"]
+    return filled(Sheet(headings, [False] * 3 + [True] * len(sizes) + [False], rows))
