@@ -51,11 +51,6 @@ def page_html(page: Page, exports: bool = True) -> str:
     )
 
 
-def stylesheet() -> str:
-    """The CSS of every page, for one that is not built from `Page`."""
-    return templates().get_template("page.css").render()
-
-
 @cache
 def templates() -> Environment:
     environment = Environment(

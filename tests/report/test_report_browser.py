@@ -1,6 +1,5 @@
 """The page in a real browser."""
 
-import os
 import shutil
 
 import numpy as np
@@ -31,9 +30,9 @@ LEAST_CONTRAST = """() => {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(lacking):
     if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on the PATH")
+        lacking("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

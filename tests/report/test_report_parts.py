@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoremodels import evaluate
+from scoremodels.analysis.error_rates import error_rates
 from scoremodels.report.chart_html import chart_html
 from scoremodels.report.charts import Axis, Estimate, Forest
 from scoremodels.report.crossed import heat_map
@@ -140,6 +141,16 @@ def test_a_chart_of_many_prompts_keeps_the_weakest_and_counts_the_rest():
     chart = chart_of(result, "prompts")
     assert chart.estimates[-1][:2] == ("prompt p31", pytest.approx(-1))
     assert "2 more are not drawn" in chart_html(chart)
+
+
+def test_each_verdict_links_to_its_measured_error_rates(full_report):
+    result, folder = full_report
+    page, rates = (folder / "report.html").read_text("utf-8"), error_rates()
+    measured = {verdict.kind for verdict in result.verdicts} & set(rates["kind"])
+    assert len(measured) >= 4
+    assert all(f'href="#error-rates-{kind.replace(" ", "-")}"' in page for kind in measured)
+    first = rates[rates["kind"] == "limits"].iloc[0]
+    assert f"{first['times'] / first['out_of']:.1%} <small>of {first['out_of']:,}</small>" in page
 
 
 def test_a_lone_system_leads_with_its_agreement():
