@@ -9,7 +9,7 @@ from scoremodels.analysis.hybrid_curves import BUDGETS, QUOTED, Curve, resampled
 from scoremodels.analysis.hybrid_wording import judge
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study, System
-from scoremodels.analysis.topic import Tables, Topic
+from scoremodels.analysis.topic import Tables, Topic, row_of
 from scoremodels.analysis.yardstick import outside_ratings, raters_unusable
 from scoremodels.errors import listing
 from scoremodels.evaluation.agreement import Floats, error_terms
@@ -80,7 +80,8 @@ def hybrid_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     }
     if raters_unusable(study):
         return Topic(tables, notes=dict.fromkeys(_PLANS, f"{stand_in.note} {_NO_VERDICT}"))
-    finding, verdict = judge(study, judged, plans[judged], curves[judged], stand_in.circular)
+    within = row_of(earlier["within_prompts"], judged)["qwk"] if "within_prompts" in earlier else np.nan
+    finding, verdict = judge(study, judged, plans[judged], curves[judged], stand_in.circular, within)
     return Topic(tables, [finding], [verdict], dict.fromkeys(_PLANS, stand_in.note))
 
 

@@ -11,13 +11,12 @@ from scoremodels.analysis.topic import Finding, Tone, Verdict
 from scoremodels.analysis.wording import joined, number, units, with_interval
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 
-NO_HUMANS, BUDGET, OUT_OF_REACH, CANNOT_TELL, OVERSTATED = (
-    "no humans",
-    "budget",
-    "out of reach",
-    "cannot tell",
-    "overstated",
-)
+NO_HUMANS = "no humans"
+BUDGET = "budget"
+OUT_OF_REACH = "out of reach"
+CANNOT_TELL = "cannot tell"
+OVERSTATED = "overstated"
+POOLED = "pooled"
 BEATS_LOWEST = "Predicted gain beats sending the lowest scores first"
 TRAILS_LOWEST = "Predicted gain does worse than sending the lowest scores first"
 
@@ -26,22 +25,36 @@ _HEADLINES = {
     NO_HUMANS: "No human review needed",
     BUDGET: "Send {share:.0%} to humans",
     OUT_OF_REACH: "Human review cannot reach the target",
-    CANNOT_TELL: "No share is sure to do",
+    CANNOT_TELL: "Cannot tell what share is needed",
     OVERSTATED: "Send {share:.0%} or more to humans",
+    POOLED: "Judge each prompt alone",
 }
+_POOLING_FLATTERS = 0.02  # where QWK within prompts is this much lower
 # The policies that can be deployed. The first that is present is judged: the test rows do not pick it.
 _HOW = {"predicted": "by predicted gain", "lowest": "with the lowest scores first", "random": "at random"}
 _CIRCULAR = "The human is part of the reference score, so these gains are overstated."
 
 
 def judge(
-    study: Study, system: str, plan: pd.DataFrame, curves: Mapping[str, Curve], circular: bool
+    study: Study,
+    system: str,
+    plan: pd.DataFrame,
+    curves: Mapping[str, Curve],
+    circular: bool,
+    within_prompts: float = np.nan,
 ) -> tuple[Finding, Verdict]:
     """The paragraph and the verdict on one system, from its plan and the curves behind that."""
     plan = plan.set_index("policy")
     policies = [policy for policy in _HOW if policy in curves]
     policy, curve = policies[0], curves[policies[0]]
     claim, answer = _answer(study, plan.loc[policy], curve, _HOW[policy], circular)
+    flattered = within_prompts < min(study.options.target_qwk, curve.qwk[0] - _POOLING_FLATTERS)
+    if flattered and claim in (NO_HUMANS, BUDGET, OVERSTATED):
+        claim, answer = (
+            POOLED,
+            f"Pooled over prompts, the target takes {plan.at[policy, 'share_sure']:.0%} human scores. Within "
+            f"prompts the machine alone has QWK {number(within_prompts)}, so each may need more.",
+        )
 
     reached = joined([f"{number(plan.at[name, 'qwk_at_tenth'])} {_HOW[name]}" for name in policies])
     sentences = [

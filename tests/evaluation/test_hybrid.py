@@ -125,3 +125,11 @@ def test_raters_who_hardly_agree_support_no_budget():
     result = evaluate(human, machine, raters={"first": human, "second": rated(500, seed=1)[1]})
     assert "hybrid" not in [verdict.kind for verdict in result.verdicts]
     assert "Hybrid scoring" not in result.summary()
+
+
+def test_a_target_that_only_pooling_reaches_is_not_called_reached():
+    prompt = np.arange(500) % 2
+    human, second, machine = np.array(rated(500)) + 10 * prompt
+    result = evaluate(human, machine, raters={"first": human, "second": second}, prompts=prompt)
+    verdict = next(verdict for verdict in result.verdicts if verdict.kind == "hybrid")
+    assert (verdict.claim, verdict.tone) == ("pooled", "unsure")
