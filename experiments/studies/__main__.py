@@ -1,40 +1,81 @@
 """Run the studies, and write their tables, their figures and results/README.md.
 
-python -m experiments.studies --data DATA_FOLDER --work CACHE_FOLDER [--reuse]
+python -m experiments.studies --data DATA_FOLDER --work CACHE_FOLDER [--reuse] [STEP ...]
+
+Each study replaces its own files and its own rows of claims.csv. The last step, `page`, reads those files.
 """
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
 
 from experiments.flags import flags
 from experiments.scripts import RESULTS
 from experiments.studies import (
     basic_scores,
     combination,
+    corpora,
     defaults,
     hard_cases,
     learning_curves,
     readme,
+    review,
     sparse_pairs,
+    written_defaults,
 )
 from experiments.studies.bench import Bench
-from experiments.studies.corpora import simulated, speechocean
+from experiments.studies.corpora import Parts, five_levels, simulated
+from experiments.studies.verdicts import Claim
+
+
+def studies(bench: Bench, data: Path, work: Path) -> dict[str, Callable[[], list[Claim]]]:
+    """A corpus is read, or extracted, only when a study asks for it."""
+    speech = cache(partial(corpora.speechocean, data, work))
+    written = cache(partial(corpora.written, data))
+
+    def spoken() -> list[Parts]:
+        return [[speech("sentences")], [speech("words")]]
+
+    def double_rated() -> list[Parts]:
+        return [parts for parts in [*spoken(), *written(), [simulated()]] if "rater2" in parts[0].table]
+
+    return {
+        "curves": lambda: learning_curves.run(
+            bench, [*spoken(), [simulated()]], "2012_learning_curves", True
+        ),
+        "written_curves": lambda: learning_curves.run(bench, written(), "2012_written_curves", False),
+        "hard_cases": lambda: hard_cases.run(bench, double_rated()),
+        "basic_scores": lambda: basic_scores.run(
+            bench, speech("words"), {kind: speech("words", kind) for kind in ("biphone", "monophone")}
+        ),
+        "five_levels": lambda: basic_scores.run_five_levels(bench, five_levels(speech("words"))),
+        "combination": lambda: combination.run(
+            bench, [speech("words"), five_levels(speech("words"))], written()
+        ),
+        "defaults": lambda: defaults.run(
+            bench, [speech("sentences"), speech("words"), simulated(9000, 20, test_share=1 / 3)]
+        ),
+        "written_defaults": lambda: written_defaults.run(bench, written()),
+        "review": lambda: review.run(bench, double_rated()),
+        "pairs": lambda: sparse_pairs.run(bench, speech("sentences")),
+    }
 
 
 def main() -> None:
     parser = flags(__doc__)
     parser.add_argument("--reuse", action="store_true", help="redraw from the last run's measurements")
+    parser.add_argument("only", nargs="*", metavar="STEP", help="only these studies, or `page`")
     arguments = parser.parse_args()
-    data, work = arguments.data, arguments.work
-    bench = Bench(work / "studies", RESULTS, arguments.reuse)
-
-    sentences, words = (speechocean(data, work, unit) for unit in ("sentences", "words"))
-    by_context = {kind: speechocean(data, work, "words", kind) for kind in ("biphone", "monophone")}
-    three = [sentences, words, simulated()]
-    claims = {
-        "2012": learning_curves.run(bench, three) + hard_cases.run(bench, three),
-        "2015": basic_scores.run(bench, words, by_context) + combination.run(bench, words),
-        "ours": defaults.run(bench, [sentences, words, simulated(9000, 20, test_share=1 / 3)])
-        + sparse_pairs.run(bench, sentences),
-    }
-    readme.write(bench, claims, {corpus.name: corpus.features.shape[1] for corpus in three})
+    bench = Bench(arguments.work / "studies", RESULTS, arguments.reuse)
+    known = studies(bench, arguments.data, arguments.work)
+    steps = [*known, "page"]
+    if unknown := set(arguments.only) - set(steps):
+        parser.error(f"There is no step {', '.join(sorted(unknown))}. Choose from {', '.join(steps)}.")
+    for name in arguments.only or steps:
+        if name == "page":
+            (RESULTS / "README.md").write_text(readme.page(RESULTS), "utf-8")
+        else:
+            bench.record(name, known[name]())
 
 
 if __name__ == "__main__":

@@ -48,30 +48,39 @@ def run(bench: Bench, words: Corpus, by_context: Mapping[str, Corpus]) -> list[C
     """`by_context` has the same words, scored by a biphone and by a monophone model."""
     basic = bench.measured(alone, paper_scores(words))
     contexts = {name: bench.measured(alone, paper_scores(corpus)) for name, corpus in by_context.items()}
-    table = bench.write(
-        "2015_basic_scores",
-        [
-            {
-                "acoustic_model": name,
-                "score": score,
-                "conversion": conversion,
-                **columns("pearson_raw", each.pearson_raw),
-                **columns("pearson_quantized", each.pearson),
-            }
-            for name, found in {"sphinx": basic, **contexts}.items()
-            for (score, conversion), each in found.scores.items()
-        ],
-    )
+    table = bench.write("2015_basic_scores", _score_rows({"sphinx": basic, **contexts}))
     figures.basic_scores(table[table["acoustic_model"] == "sphinx"], bench.results / "2015_basic_scores.png")
-    sweep = bench.write(
-        "2015_exponent",
-        [
-            {"exponent": exponent, **columns("pearson", each.pearson), **columns("exact", each.exact)}
-            for exponent, each in basic.sweep.items()
-        ],
-    )
+    sweep = bench.write("2015_exponent", _sweep_rows(basic))
     figures.exponent(sweep, basic.scores[BEST].pearson_raw.value, bench.results / "2015_exponent.png")
     return _claims(words.name, basic) + _context_claims(bench, by_context, contexts)
+
+
+def run_five_levels(bench: Bench, words: Corpus) -> list[Claim]:
+    basic = bench.measured(alone, paper_scores(words))
+    bench.write("2015_basic_scores_five_levels", _score_rows({"sphinx": basic}))
+    bench.write("2015_exponent_five_levels", _sweep_rows(basic))
+    return _claims(words.name, basic)
+
+
+def _score_rows(by_acoustic_model: Mapping[str, Basic]) -> list[dict[str, str | float]]:
+    return [
+        {
+            "acoustic_model": name,
+            "score": score,
+            "conversion": conversion,
+            **columns("pearson_raw", each.pearson_raw),
+            **columns("pearson_quantized", each.pearson),
+        }
+        for name, found in by_acoustic_model.items()
+        for (score, conversion), each in found.scores.items()
+    ]
+
+
+def _sweep_rows(basic: Basic) -> list[dict[str, float]]:
+    return [
+        {"exponent": exponent, **columns("pearson", each.pearson), **columns("exact", each.exact)}
+        for exponent, each in basic.sweep.items()
+    ]
 
 
 def alone(corpus: Corpus) -> Basic:

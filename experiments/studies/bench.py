@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import pandas as pd
 
 import scoremodels
-from experiments.studies.corpora import Corpus
-from experiments.studies.resampling import Measures, measure
+from experiments.studies.corpora import Corpus, Parts
+from experiments.studies.resampling import Measures, measure, pooled_measures
+from experiments.studies.verdicts import Claim
 
 T = TypeVar("T")
 
@@ -40,10 +41,37 @@ class Bench:
             print(f"{time.process_time() - started:6.1f} s  {path.stem} {str(settings)[:90]}", flush=True)
         return pickle.loads(path.read_bytes())
 
+    def compared(self, parts: Parts, **options: Any) -> Measures:
+        """The same bake-off on each part, averaged."""
+        return pooled_measures([self.measured(compared, part, **options) for part in parts])
+
     def write(self, name: str, rows: Any) -> pd.DataFrame:
         table = pd.DataFrame(rows)
         table.to_csv(self.results / f"{name}.csv", index=False, float_format="%.4g")
         return table
+
+    def record(self, study: str, claims: Sequence[Claim]) -> None:
+        """Replace one study's rows of claims.csv: a row for each difference behind each verdict."""
+        table = pd.DataFrame(
+            {
+                "study": study,
+                "claim": claim.text,
+                "source": claim.source,
+                "corpus": claim.corpus,
+                "verdict": claim.verdict,
+                "quantity": claim.quantity,
+                "part": name,
+                "deciding": name == claim.deciding,
+                "floor": claim.floor,
+                "difference": difference.value,
+                **dict(zip(("low", "high"), difference.interval(), strict=True)),
+            }
+            for claim in claims
+            for name, difference in claim.differences.items()
+        )
+        if (path := self.results / "claims.csv").exists():
+            table = pd.concat([pd.read_csv(path).query("study != @study"), table])
+        self.write("claims", table.sort_values("study", kind="stable"))
 
 
 def bakeoff(corpus: Corpus, **options: Any) -> Any:

@@ -1,22 +1,31 @@
 """Chen & Jang (2015), section V-C: ways to combine the scores, and to detect mispronounced words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
+from scipy import stats
+from sklearn.naive_bayes import GaussianNB
 
 from experiments.studies import figures
 from experiments.studies.basic_scores import EXPONENT, paper_scores
 from experiments.studies.bench import Bench, bakeoff
-from experiments.studies.corpora import Corpus
-from experiments.studies.resampling import MISPRONOUNCED_UNDER, Measures, Statistic, columns, mean, measure
+from experiments.studies.corpora import MISPRONOUNCED_UNDER, Corpus, Parts
+from experiments.studies.resampling import Measures, Statistic, columns, mean, measure, pooled_measures
 from experiments.studies.verdicts import Claim, Reported
-from scoremodels import Quantizer
+from scoremodels import Model, Quantizer
 
-BASELINE = "best-feature"
-RANKERS, REGRESSIONS, ORDINAL = ("ranksvm", "listnet"), ("gce", "lca", "neural"), ("logit", "probit")
-MODELS = (BASELINE, *REGRESSIONS, *ORDINAL, *RANKERS)
-RULES = {"round": "round", "mode": "mode", "quantize": Quantizer(EXPONENT), "kappa": "kappa"}
+BASELINE, PAPER_GCE = "best-feature", "paper-gce"
+RANKERS, REGRESSIONS, ORDINAL = ("ranksvm", "listnet"), (PAPER_GCE, "lca", "neural"), ("logit", "probit")
+UNITS = "regressor__hidden_layer_sizes"
+MODELS = {name: name for name in (BASELINE, "gce", *REGRESSIONS, *ORDINAL, *RANKERS)} | {
+    # One mean and one variance for each level and score, and nothing tuned.
+    PAPER_GCE: Model(GaussianNB(), cv=False),
+    "neural": Model("neural", {"regressor__alpha": 1}, {UNITS: [(1,), (2,), (4,), (8,), (15,)]}),
+}
+ON_RAW_FEATURES = ("lca", "logit", *RANKERS)
+RULES = {name: name for name in ("round", "mode", "rescale", "kappa")} | {"quantize": Quantizer(EXPONENT)}
 # The eleven rows of the paper's Table VI.
 PAPER = (
     f"{BASELINE}+quantize",
@@ -24,46 +33,84 @@ PAPER = (
     *(f"{model}+mode" for model in ORDINAL),
     *(f"{model}+quantize" for model in RANKERS),
 )
-QUANTIZED, RAW = "quantized", "all"  # the paper's recipe for features, and all 36 as they are
+LISTNET, EARLIER = "listnet+quantize", ("lca+quantize", "neural+quantize")
+QUANTIZED, RAW = "quantized", "all"  # the paper's recipe for features, and all as they are
 WEIGHTS = (0.5, 0.75, 1.0)
 
 
 class Combined(NamedTuple):
     measures: Measures
-    comparisons: pd.DataFrame
-    det_curves: pd.DataFrame
+    wilcoxon: pd.DataFrame
+    det_curves: pd.DataFrame | None
 
 
-def run(bench: Bench, words: Corpus) -> list[Claim]:
-    corpus = paper_scores(words)
-    found = {name: bench.measured(combined, corpus, selection=name) for name in (QUANTIZED, RAW)}
-    measures = found[QUANTIZED].measures | found[RAW].measures
-    table = bench.write(
-        "2015_combination",
-        [
-            {
-                "features": "raw" if system.selection == RAW else QUANTIZED,
-                "system": f"{system.model}+{system.rule}",
-                "pearson_raw": each.pearson_raw.value,
-                **columns("pearson", each.pearson),
-                **{name: getattr(each, name).value for name in ("qwk", "exact", "p_miss", "p_fa")},
-                **{f"merit_{weight:g}": _merit(each.p_miss, each.p_fa, weight).value for weight in WEIGHTS},
-            }
-            for system, each in measures.items()
-        ],
+def run(bench: Bench, words: Sequence[Corpus], written: Sequence[Parts]) -> list[Claim]:
+    """`words` are the same words on several scales; the last is drawn."""
+    rows, tests, claims = [], {}, []
+    for parts in [*([paper_scores(corpus)] for corpus in words), *written]:
+        corpus = parts[0]
+        found = [bench.measured(combined, part) for part in parts]
+        measures = pooled_measures([each.measures for each in found])
+        measures |= bench.compared(parts, models=ON_RAW_FEATURES, rules="round")
+        table = _table(corpus, measures)
+        rows.append(table)
+        claims += _claims(corpus.name, measures)
+        if found[0].det_curves is not None:
+            tests[corpus.name] = found[0].wilcoxon
+            claims += [*_detection_claims(corpus.name, measures), _smaller_errors(corpus, found[0].wilcoxon)]
+        if corpus.name == words[-1].name:
+            _draw(bench, found[0].det_curves, table)
+    bench.write("2015_combination", pd.concat(rows))
+    bench.write("2015_wilcoxon", pd.concat(tests, names=["corpus", None]).reset_index("corpus"))
+    return claims
+
+
+def combined(corpus: Corpus) -> Combined:
+    # The paper leaves out hmmPost and postDist, for their log forms.
+    corpus = replace(corpus, table=corpus.table.filter(regex="^(?!f_hmmPost_|f_postDist_)"))
+    under = corpus.mispronounced_under
+    result = bakeoff(corpus, models=MODELS, rules=RULES, select=QUANTIZED, detection_threshold=under)
+    return Combined(
+        measure(result, under or MISPRONOUNCED_UNDER),
+        _wilcoxon(result.predictions, result.comparisons),
+        result.tables["det_curves"] if under else None,
     )
+
+
+def _wilcoxon(predictions: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
+    """The paper tests two systems' levels, word by word. Beside that stand the tests of their errors."""
+    system = predictions["model"].astype(str) + "+" + predictions["rule"].astype(str)
+    levels = predictions.assign(system=system).pivot(index="id", columns="system", values="score")
+    errors = comparisons.query("metric == 'mae' and a in @EARLIER and b == @LISTNET")
+    kept = errors[["a", "b", "difference", "low", "high", "wilcoxon_p", "wilcoxon_per_response_p"]]
+    on_levels = [stats.wilcoxon(levels[rival], levels[LISTNET]).pvalue for rival in kept["a"]]
+    return kept.assign(wilcoxon_on_levels_p=on_levels)
+
+
+def _table(corpus: Corpus, measures: Measures) -> pd.DataFrame:
+    rows = []
+    for system, each in measures.items():
+        row = {
+            "corpus": corpus.name,
+            "features": "raw" if system.selection == RAW else QUANTIZED,
+            "system": f"{system.model}+{system.rule}",
+            "pearson_raw": each.pearson_raw.value,
+            **columns("pearson", each.pearson),
+            "qwk": each.qwk.value,
+            "exact": each.exact.value,
+        }
+        if corpus.mispronounced_under and system.selection == QUANTIZED:
+            row |= {"p_miss": each.p_miss.value, "p_fa": each.p_fa.value}
+            row |= {f"merit_{weight:g}": _merit(each.p_miss, each.p_fa, weight).value for weight in WEIGHTS}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _draw(bench: Bench, curves: pd.DataFrame, table: pd.DataFrame) -> None:
     points = table[(table["features"] == QUANTIZED) & table["system"].isin(PAPER)]
-    figures.detection(found[QUANTIZED].det_curves, points, bench.results / "2015_detection.png")
-    tests = found[QUANTIZED].comparisons.query("metric == 'mae' and a in @PAPER and b in @PAPER")
-    bench.write("2015_wilcoxon", tests.drop(columns=["selection", "size"]))
-    return [*_claims(words.name, measures), _smaller_errors(corpus, tests)]
-
-
-def combined(corpus: Corpus, selection: str) -> Combined:
-    result = bakeoff(
-        corpus, models=MODELS, rules=RULES, select=selection, detection_threshold=MISPRONOUNCED_UNDER
+    figures.detection(
+        curves[~curves["system"].str.startswith("gce")], points, bench.results / "2015_detection.png"
     )
-    return Combined(measure(result), result.comparisons, result.tables["det_curves"])
 
 
 def _merit(p_miss: Statistic, p_fa: Statistic, weight: float) -> Statistic:
@@ -71,16 +118,37 @@ def _merit(p_miss: Statistic, p_fa: Statistic, weight: float) -> Statistic:
 
 
 def _smaller_errors(corpus: Corpus, tests: pd.DataFrame) -> Claim:
-    """Wilcoxon's test has no interval, so the verdict rests on the mean of the errors that it ranks."""
-    pairs, speakers = tests.set_index(["a", "b"]), corpus.side("test").table["speaker"].nunique()
+    """Wilcoxon's test has no interval and no direction, so the verdict rests on the mean error."""
+    speakers = corpus.side("test").table["speaker"].nunique()
     gaps = {
-        f"of {rival}": Reported._make(
-            [*pairs.loc[(rival, "listnet+quantize"), ["difference", "low", "high"]], speakers]
-        )
-        for rival in ("lca+quantize", "neural+quantize")
+        f"of {row.a}": Reported(row.difference, row.low, row.high, speakers) for row in tests.itertuples()
     }
     text, paper = "ListNet errs less than the best earlier methods", "Wilcoxon p under 0.05"
     return Claim(text, paper, corpus.name, "mean absolute error above ListNet's", gaps)
+
+
+def _detection_claims(corpus: str, measures: Measures) -> list[Claim]:
+    found = {f"{key.model}+{key.rule}": each for key, each in measures.items() if key.selection == QUANTIZED}
+    merit = {system: _merit(each.p_miss, each.p_fa, WEIGHTS[1]) for system, each in found.items()}
+    return [
+        Claim(
+            "The quantizer cuts the misses of LCA and the network",
+            "pMiss falls under 20%",
+            corpus,
+            "fall in pMiss",
+            {
+                model: found[f"{model}+round"].p_miss - found[f"{model}+quantize"].p_miss
+                for model in ("lca", "neural")
+            },
+        ),
+        Claim(
+            "ListNet has the best figure of merit",
+            "Best of the four leaders where misses weigh most",
+            corpus,
+            f"its advantage at w = {WEIGHTS[1]}",
+            {f"over {rival}": merit[rival] - merit[LISTNET] for rival in (*EARLIER, "ranksvm+quantize")},
+        ),
+    ]
 
 
 def _claims(corpus: str, measures: Measures) -> list[Claim]:
@@ -91,9 +159,6 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
 
     def leads(systems: Sequence[str], rivals: Sequence[str], metric: str = "pearson") -> dict[str, Statistic]:
         return {f"{a} over {b}": at(a, metric) - at(b, metric) for a in systems for b in rivals}
-
-    def merit(system: str, weight: float) -> Statistic:
-        return _merit(at(system, "p_miss"), at(system, "p_fa"), weight)
 
     def quantized(*models: str) -> list[str]:
         return [f"{model}+quantize" for model in models]
@@ -108,8 +173,14 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
             leads(quantized("lca", "neural", *RANKERS), baseline),
         ),
         (
-            "GCE is behind the best single score",
+            "The paper's GCE is behind the best single score",
             "It does not beat rkRatio",
+            "r lead",
+            leads(baseline, [f"{PAPER_GCE}+round", *quantized(PAPER_GCE)]),
+        ),
+        (
+            "So is our GCE, with shrunken covariances",
+            "Not tried",
             "r lead",
             leads(baseline, ["gce+round", "gce+quantize"]),
         ),
@@ -120,22 +191,13 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
             {model: at(f"{model}+quantize") - at(f"{model}+round") for model in ("lca", "neural")},
         ),
         (
-            "The quantizer cuts their misses",
-            "pMiss falls under 20%",
-            "fall in pMiss",
-            {
-                model: at(f"{model}+round", "p_miss") - at(f"{model}+quantize", "p_miss")
-                for model in ("lca", "neural")
-            },
-        ),
-        (
-            "Quantized, selected features beat all 36 raw ones",
+            "Quantized, selected features beat all the raw ones",
             "The paper's recipe; no direct test",
             "raw r lead",
             {
-                "mean of seven methods": mean(
-                    at(system, "pearson_raw") - at(system, "pearson_raw", RAW)
-                    for system in quantized(*MODELS[1:])
+                "mean of four methods": mean(
+                    at(f"{model}+round", "pearson_raw") - at(f"{model}+round", "pearson_raw", RAW)
+                    for model in ON_RAW_FEATURES
                 )
             },
         ),
@@ -152,22 +214,17 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
             leads(rankers, quantized(BASELINE, *REGRESSIONS), "pearson_raw"),
         ),
         (
-            "ListNet beats RankSVM",
-            "In raw and in quantized r",
-            "ListNet's lead",
-            {
-                name: at(listnet, metric) - at(ranksvm, metric)
-                for name, metric in (("raw r", "pearson_raw"), ("r", "pearson"))
-            },
+            "ListNet beats RankSVM before any rule",
+            "Higher raw r",
+            "raw r lead",
+            leads([listnet], [ranksvm], "pearson_raw"),
         ),
+        ("ListNet beats RankSVM with the quantizer", "Higher r", "r lead", leads([listnet], [ranksvm])),
         (
-            "ListNet has the best figure of merit",
-            "Best of the four leaders where misses weigh most",
-            f"its advantage at w = {WEIGHTS[1]}",
-            {
-                f"over {rival}": merit(rival, WEIGHTS[1]) - merit(listnet, WEIGHTS[1])
-                for rival in quantized("lca", "neural", "ranksvm")
-            },
+            "ListNet beats RankSVM with our rules",
+            "Not tried",
+            "r lead",
+            {rule: at(f"listnet+{rule}") - at(f"ranksvm+{rule}") for rule in ("rescale", "kappa")},
         ),
         (
             "The ordered logit and probit, by the mode, are worst",

@@ -97,7 +97,7 @@ def _models(
     return measures
 
 
-def _average(measures: Measures, metric: str = "qwk", **where: str | int) -> Statistic:
+def average(measures: Measures, metric: str = "qwk", **where: str | int) -> Statistic:
     return mean(
         getattr(each, metric)
         for system, each in measures.items()
@@ -106,7 +106,7 @@ def _average(measures: Measures, metric: str = "qwk", **where: str | int) -> Sta
 
 
 def _overall(found: Found, **where: str) -> Statistic:
-    return mean(_average(measures, **where) for name, measures in found.items() if name != SIMULATED)
+    return mean(average(measures, **where) for name, measures in found.items() if name != SIMULATED)
 
 
 def _write_rules(bench: Bench, rules: dict[str, Found]) -> None:
@@ -118,9 +118,9 @@ def _write_rules(bench: Bench, rules: dict[str, Found]) -> None:
                 "corpus": corpus,
                 "size": size,
                 "rule": rule,
-                "qwk": (qwk := _average(measures, size=size, rule=rule)).value,
-                "exact": _average(measures, "exact", size=size, rule=rule).value,
-                **columns("over_kappa", qwk - _average(measures, size=size, rule="kappa")),
+                "qwk": (qwk := average(measures, size=size, rule=rule)).value,
+                "exact": average(measures, "exact", size=size, rule=rule).value,
+                **columns("over_kappa", qwk - average(measures, size=size, rule="kappa")),
             }
             for side, found in rules.items()
             for corpus, measures in found.items()
@@ -168,8 +168,8 @@ def _rule_claims(rules: dict[str, Found]) -> list[Claim]:
             corpus,
             "QWK lead",
             {
-                f"at {size:,} rows": _average(measures, size=size, rule="kappa")
-                - _average(measures, size=size, rule=rival)
+                f"at {size:,} rows": average(measures, size=size, rule="kappa")
+                - average(measures, size=size, rule=rival)
                 for size in sizes_of(measures)
             },
         )

@@ -30,13 +30,13 @@ def learning_curves(table: pd.DataFrame, systems: Sequence[str], path: Path) -> 
     _save(figure, path, "Test speakers, top 20 features, untuned")
 
 
-def routing(curves: Mapping[str, pd.DataFrame], path: Path) -> None:
-    figure, (panels,) = _panels(1, len(curves))
-    for panel, (corpus, table) in zip(panels, curves.items(), strict=True):
+def routing(curves: Mapping[str, pd.DataFrame], path: Path, reference: str, system: str) -> None:
+    figure, panels = _panels(-(-len(curves) // 3), min(len(curves), 3))
+    for panel, (corpus, table) in zip(panels.flat, curves.items(), strict=False):
         for colour, (policy, curve) in zip(COLOURS, table.groupby("policy", sort=False), strict=False):
             panel.plot(curve["budget"], curve["qwk"], color=colour, label=policy)
-        panel.set(title=corpus, xlabel="Share scored by rater 2", ylabel="QWK with rater 1")
-    _save(figure, path, "Routing to a human: test speakers, one fit of logit+round")
+        panel.set(title=corpus, xlabel="Share scored by rater 2", ylabel=f"QWK with {reference}")
+    _save(figure, path, f"Routing to a human: test responses, one fit of {system}")
 
 
 def basic_scores(table: pd.DataFrame, path: Path) -> None:
@@ -85,7 +85,7 @@ def detection(curves: pd.DataFrame, points: pd.DataFrame, path: Path) -> None:
     det.set(title="DET curves, and each rule's point", xlabel="False alarms, %", ylabel="Misses, %")
     det.xaxis.set_major_formatter("{x:g}")
     merit.set(title="Figure of merit (lower is better)", xlabel="Weight of a miss")
-    _save(figure, path, "Detecting words rated under 7: test speakers")
+    _save(figure, path, "Detecting mispronounced words on five levels: test speakers")
 
 
 def rules(table: pd.DataFrame, path: Path) -> None:

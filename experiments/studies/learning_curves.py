@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from experiments.studies import figures
-from experiments.studies.bench import Bench, compared
-from experiments.studies.corpora import Corpus
+from experiments.studies.bench import Bench
+from experiments.studies.corpora import Corpus, Parts
 from experiments.studies.resampling import Measures, Statistic, System, columns, sizes_of
 from experiments.studies.verdicts import MARGIN, Claim
 from scoremodels import TopFeatures
@@ -19,10 +19,13 @@ LOGIT, LINEAR, CART = "logit+round", "linear+round", "cart+mode"
 DRAWN = (LOGIT, "logit+mode", "logit+kappa", LINEAR, "linear+kappa", CART)
 
 
-def run(bench: Bench, corpora: Sequence[Corpus], repeats: int = 10) -> list[Claim]:
-    found = {corpus.name: _curves(bench, corpus, repeats) for corpus in corpora}
+def run(
+    bench: Bench, corpora: Sequence[Parts], file: str, every_selection: bool, repeats: int = 10
+) -> list[Claim]:
+    """Without `every_selection`, only the top 20: for corpora that have few features to choose from."""
+    found = {parts[0].name: _curves(bench, parts, every_selection, repeats) for parts in corpora}
     table = bench.write(
-        "2012_learning_curves",
+        file,
         [
             {"corpus": name, **system._asdict(), **columns("qwk", each.qwk), "pearson": each.pearson.value}
             for name, measures in found.items()
@@ -31,26 +34,21 @@ def run(bench: Bench, corpora: Sequence[Corpus], repeats: int = 10) -> list[Clai
     )
     table["system"] = table["model"] + "+" + table["rule"]
     drawn = table[(table["selection"] == SELECTIONS[0]) & table["system"].isin(DRAWN)]
-    figures.learning_curves(drawn, DRAWN, bench.results / "2012_learning_curves.png")
+    figures.learning_curves(drawn, DRAWN, bench.results / f"{file}.png")
     return [claim for name, measures in found.items() for claim in _claims(name, measures)]
 
 
-def _curves(bench: Bench, corpus: Corpus, repeats: int) -> Measures:
-    rows = (corpus.table["split"] == "train").sum()
+def _curves(bench: Bench, parts: Parts, every_selection: bool, repeats: int) -> Measures:
+    rows = min(len(part.side("train").table) for part in parts)
     sizes = [size for size in SIZES if size < rows] + ["all"] * int(rows < SIZES[-1])
-    designs = {name: (corpus, name) for name in SELECTIONS} | {CHOSEN_ONCE: (_top_twenty(corpus), "all")}
+    designs = {name: (parts, name) for name in (SELECTIONS if every_selection else SELECTIONS[:1])}
+    if every_selection:
+        designs[CHOSEN_ONCE] = ([_top_twenty(part) for part in parts], "all")
     measures: Measures = {}
     for name, (source, selection) in designs.items():
         for models, rules in (("logit,linear", "round,mode,rescale,kappa"), ("cart", "mode")):
-            found = bench.measured(
-                compared,
-                source,
-                models=models,
-                rules=rules,
-                select=selection,
-                sizes=sizes,
-                repeats=repeats,
-                tune=False,
+            found = bench.compared(
+                source, models=models, rules=rules, select=selection, sizes=sizes, repeats=repeats, tune=False
             )
             measures |= {system._replace(selection=name): each for system, each in found.items()}
     return measures
@@ -105,7 +103,7 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
                 over_cart,
             ),
         ]
-        if last > PLATEAU_SIZE:
+        if last > 1.5 * PLATEAU_SIZE:
             shortfalls = {
                 f"{name} of {system}": at(system, PLATEAU_SIZE, selection, metric)
                 - at(system, last, selection, metric)
@@ -129,19 +127,13 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
         f"to {rival}": at(rival, first) - at(CART, first) - (at(rival, last) - at(CART, last))
         for rival in (LOGIT, LINEAR)
     }
-    return [
+    claims = [
         leading,
         claim(
             "It leads in r too",
             "Consistently the best r",
             f"r lead of {LOGIT}",
             leads(LOGIT, [LINEAR, CART], metric="pearson"),
-        ),
-        claim(
-            "It leads with 5, 10 and 15 features",
-            "The same trend as with 20",
-            lead,
-            leads(LOGIT, [LINEAR, CART], SELECTIONS[1:]),
         ),
         claim(
             "It leads if it uses the mode",
@@ -168,5 +160,9 @@ def _claims(corpus: str, measures: Measures) -> list[Claim]:
             f"its QWK gap at {first:,} rows less that at {last:,}",
             narrowing,
         ),
-        *main_claims(CHOSEN_ONCE, " (features chosen once)"),
     ]
+    if any(system.selection == CHOSEN_ONCE for system in measures):
+        fewer = leads(LOGIT, [LINEAR, CART], SELECTIONS[1:])
+        claims.append(claim("It leads with 5, 10 and 15 features", "The same trend as with 20", lead, fewer))
+        claims += main_claims(CHOSEN_ONCE, " (features chosen once)")
+    return claims

@@ -1,94 +1,86 @@
-"""results/README.md and claims.csv, from the claims and the page's template."""
+"""results/README.md, from claims.csv and the page's template."""
 
-from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from jinja2 import StrictUndefined, Template
 
 from experiments.scripts import SCRIPTS
-from experiments.studies.bench import Bench
-from experiments.studies.verdicts import MARGIN, Claim, shown
+from experiments.studies.verdicts import MARGIN
 
 TEMPLATE = Path(__file__).with_name("readme.md.jinja")
-HEADLINES = (
-    "The logit leads at every size",
-    "The lead survives a better rule",
-    "CART is worst",
-    "The regressions level off",
-    "Hard cases are harder",
-    "Routing",
-    "Averaged rkRatio",
-    "Biphones beat",
-    "Combining beats",
-    "Quantized, selected",
-    "ListNet beats",
-    "The ordered logit",
-    "The mode is",
-    "The chosen",
-    "4,000 pairs",
-)
+CORPORA = ("sentences", "words", "words, 5 levels", "ASAP", "ELLIPSE", "CEFR-SP", "HANNA", "simulated")
 
 
-def write(bench: Bench, claims: Mapping[str, Sequence[Claim]], features: Mapping[str, int]) -> None:
-    """`features` counts those of each corpus."""
-    bench.write(
-        "claims",
-        [
-            {
-                "study": study,
-                "claim": claim.text,
-                "corpus": claim.corpus,
-                "verdict": claim.verdict,
-                "quantity": claim.quantity,
-                "part": name,
-                "floor": claim.floor,
-                "difference": difference.value,
-                **dict(zip(("low", "high"), difference.interval(), strict=True)),
-            }
-            for study, section in claims.items()
-            for claim in section
-            for name, difference in claim.differences.items()
-        ],
-    )
+def page(results: Path) -> str:
+    claims = pd.read_csv(results / "claims.csv").query("deciding").fillna({"source": ""})
     template = Template(
         TEMPLATE.read_text("utf-8"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    rows = {study: "\n".join(_rows(section)) for study, section in claims.items()}
-    page = template.render(rows=rows, brief=_brief(claims), scripts=SCRIPTS, margin=MARGIN, features=features)
-    (bench.results / "README.md").write_text(page, "utf-8")
+    return template.render(
+        grid=partial(grid, claims),
+        listed=partial(listed, claims),
+        check=partial(check, claims),
+        lead=partial(lead, claims),
+        models=models(results),
+        scripts=SCRIPTS,
+        margin=MARGIN,
+    )
 
 
-def _brief(claims: Mapping[str, Sequence[Claim]]) -> dict[str, str]:
-    """Each headline claim's verdict on each corpus."""
-    verdicts: dict[str, dict[str, list[str]]] = {}
-    for study, section in claims.items():
-        for claim in section:
-            if claim.text.startswith(HEADLINES) and "chosen once" not in claim.text:
-                row = verdicts.setdefault(f"{study} | {claim.text}", {})
-                row.setdefault(claim.verdict, []).append(claim.corpus)
-    return {
-        name: "; ".join(
-            f"*{verdict}* on {', '.join(dict.fromkeys(corpora))}" for verdict, corpora in row.items()
-        )
-        for name, row in verdicts.items()
-    }
+def check(claims: pd.DataFrame, claim: str, verdict: str, *corpora: str) -> str:
+    """Prints nothing, and stops the page if a sentence's verdict has changed."""
+    rows = claims[(claims["claim"] == claim) & claims["corpus"].isin(corpora)]
+    if len(rows) != len(corpora) or (rows["verdict"] != verdict).any():
+        raise ValueError(f"'{claim}' is not '{verdict}' on all of {corpora}. Reword {TEMPLATE.name}.")
+    return ""
 
 
-def _rows(claims: Sequence[Claim]) -> list[str]:
-    """A claim's rows stand together, and only the first names it."""
-    together: dict[str, list[Claim]] = {}
-    for claim in claims:
-        together.setdefault(claim.text, []).append(claim)
-    rows = []
-    for group in together.values():
-        for earlier, claim in zip([None, *group], group, strict=False):
-            text, source = (
-                claim.text * (not earlier),
-                claim.source * (not earlier or earlier.source != claim.source),
-            )
-            named = claim.differences if len(claim.differences) <= 2 else [claim.deciding]
-            parts = "; ".join(f"{name}: {shown(claim.differences[name])}" for name in named)
-            finding = f"{claim.quantity}, {parts}"
-            passed = f"{claim.passed} of {len(claim.differences)}"
-            rows.append(f"| {text} | {source} | {claim.corpus} | {finding} | {passed} | *{claim.verdict}* |")
-    return rows
+def lead(claims: pd.DataFrame, claim: str, verdict: str, *corpora: str) -> str:
+    """The range of a checked claim's deciding differences, without their sign."""
+    check(claims, claim, verdict, *corpora)
+    sizes = claims.loc[(claims["claim"] == claim) & claims["corpus"].isin(corpora), "difference"].abs()
+    return " to ".join(dict.fromkeys([f"{sizes.min():.2f}", f"{sizes.max():.2f}"]))
+
+
+def grid(claims: pd.DataFrame, *studies: str) -> str:
+    """Claims by corpora, each cell a verdict and its deciding difference."""
+    rows = claims[claims["study"].isin(studies)]
+    cells = "*" + rows["verdict"] + "* " + rows["difference"].map("{:+z.3f}".format)
+    table = rows.assign(cell=cells).pivot(index="claim", columns="corpus", values="cell")
+    table = table.loc[rows["claim"].unique(), [name for name in CORPORA if name in table]]
+    if (rows["source"] != "").any():
+        table.insert(0, "The paper", rows.groupby("claim")["source"].first())
+    return _markdown(table.rename_axis("Claim").reset_index())
+
+
+def listed(claims: pd.DataFrame, *studies: str) -> str:
+    """A row for each verdict, with its deciding difference and interval."""
+    rows = claims[claims["study"].isin(studies)]
+    found = [
+        f"{row.quantity}, {row.part}: {row.difference:+.3f} [{row.low:+.3f}, {row.high:+.3f}]"
+        for row in rows.itertuples()
+    ]
+    columns = {"Claim": rows["claim"], "Data": rows["corpus"], "Speakers": rows["source"], "We find": found}
+    return _markdown(pd.DataFrame(columns | {"Verdict": "*" + rows["verdict"] + "*"}))
+
+
+def models(results: Path) -> str:
+    """Each model's QWK less the logit's, on all the training rows."""
+    spoken = pd.read_csv(results / "ours_models.csv").query("speakers == 'training folds'")
+    rows = pd.concat([spoken, pd.read_csv(results / "ours_written_models.csv")], ignore_index=True)
+    rows = rows[rows["size"] == rows.groupby("corpus")["size"].transform("max")]
+    clear = (rows["over_default_low"] > 0) | (rows["over_default_high"] < 0)
+    cells = rows["over_default"].map("{:+z.3f}".format)
+    cells = cells.mask(clear, "**" + cells + "**").mask(
+        rows["model"] == "logit", rows["qwk"].map("{:.3f}".format)
+    )
+    table = rows.assign(cell=cells).pivot(index="model", columns="corpus", values="cell")
+    table = table.loc[rows["model"].unique(), rows["corpus"].unique()]
+    return _markdown(table.rename(index="`{}`".format).rename_axis("Model").reset_index())
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    lines = [table.columns, ["---"] * table.shape[1], *table.fillna("").to_numpy()]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -4,7 +4,7 @@ A bake-off compares systems of one size. The claims also compare sizes, subsets 
 need the resamples themselves. Any two sets of scores for the same speakers get the same resamples here.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from experiments.studies.corpora import MISPRONOUNCED_UNDER
+
 RESAMPLES = 1000
-MISPRONOUNCED_UNDER = 7  # in speechocean762's rubric, a word under 7 has a wrong phone
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,32 @@ def mean(statistics: Iterable[Statistic]) -> Statistic:
     return sum(rest, first) * (1 / (1 + len(rest)))
 
 
-def agreement(human: Any, speaker: Any, scores: Any, raw: Any = None, among: Any = None) -> Agreement:
+def pooled(parts: Sequence[Agreement]) -> Agreement:
+    """The mean over sets of scores that have no speaker in common."""
+    return Agreement._make(
+        Statistic(np.mean([part.draws for part in each], axis=0), sum(part.speakers for part in each))
+        for each in zip(*parts, strict=True)
+    )
+
+
+def pooled_measures(parts: Sequence[Measures]) -> Measures:
+    """Parts differ in how many rows are all their rows, so a size is the mean of those in its place."""
+    measures = {}
+    for systems in zip(*map(sorted, parts), strict=True):
+        size = round(np.mean([system.size for system in systems]))
+        each = [part[system] for part, system in zip(parts, systems, strict=True)]
+        measures[systems[0]._replace(size=size)] = pooled(each)
+    return measures
+
+
+def agreement(
+    human: Any,
+    speaker: Any,
+    scores: Any,
+    raw: Any = None,
+    among: Any = None,
+    under: int = MISPRONOUNCED_UNDER,
+) -> Agreement:
     """`scores` and `raw` are one column, or repeats by responses. `among` marks the responses that count."""
     code, names = pd.factorize(np.asarray(speaker), sort=True)
     human, scores = np.asarray(human, float), np.atleast_2d(np.asarray(scores, float))
@@ -98,7 +124,7 @@ def agreement(human: Any, speaker: Any, scores: Any, raw: Any = None, among: Any
             covariance / np.sqrt(np.where(product > 1e-12, product, np.inf)),
         )
 
-    wrong, flagged = human < MISPRONOUNCED_UNDER, scores < MISPRONOUNCED_UNDER
+    wrong, flagged = human < under, scores < under
     by_repeat = (
         *kappa_and_r(scores),
         share(scores == human, n),
@@ -110,7 +136,7 @@ def agreement(human: Any, speaker: Any, scores: Any, raw: Any = None, among: Any
     return Agreement(*(Statistic((draws * repeats).mean(axis=0), len(names)) for draws in by_repeat))
 
 
-def measure(result: Any) -> Measures:
+def measure(result: Any, under: int = MISPRONOUNCED_UNDER) -> Measures:
     """Every system of a bake-off, from its predictions. A failed fit stops the study: none is left out."""
     failed = result.fits[result.fits["status"] != "ok"]
     if len(failed):
@@ -124,7 +150,8 @@ def measure(result: Any) -> Measures:
         if (response[rows] != response[rows[0]]).any():
             raise RuntimeError(f"{key} lacks the scores of some fits.")
         system = System(*key)._replace(size=int(key[-1]))
-        measures[system] = agreement(human[rows[0]], name_order[speaker[rows[0]]], score[rows], raw[rows])
+        speakers = name_order[speaker[rows[0]]]
+        measures[system] = agreement(human[rows[0]], speakers, score[rows], raw[rows], under=under)
     return measures
 
 

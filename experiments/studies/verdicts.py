@@ -1,9 +1,10 @@
 """From paired differences to a verdict. No verdict is written anywhere else."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
 from scipy import stats
 
 ALPHA = 0.05
@@ -32,6 +33,13 @@ class Reported(NamedTuple):
         reach = (self.high - self.low) / 2 * wanted / given
         return self.value - reach, self.value + reach
 
+    @classmethod
+    def pooled(cls, parts: Sequence["Reported"]) -> "Reported":
+        """The mean of independent differences."""
+        value = float(np.mean([part.value for part in parts]))
+        reach = float(np.linalg.norm([part.high - part.low for part in parts])) / 2 / len(parts)
+        return cls(value, value - reach, value + reach, sum(part.speakers for part in parts))
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -59,12 +67,3 @@ class Claim:
         """The difference that is worst for the claim."""
         alpha, end = (ALPHA / len(self.differences), 1) if self.verdict == FAILS else (ALPHA, 0)
         return min(self.differences, key=lambda name: self.differences[name].interval(alpha)[end])
-
-    @property
-    def passed(self) -> int:
-        return sum(part.interval()[0] > self.floor for part in self.differences.values())
-
-
-def shown(difference: Difference) -> str:
-    low, high = difference.interval()
-    return f"{difference.value:+.3f} [{low:+.3f}, {high:+.3f}]"

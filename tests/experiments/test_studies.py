@@ -18,14 +18,16 @@ from experiments.studies import (
     hard_cases,
     learning_curves,
     readme,
+    review,
     sparse_pairs,
+    written_defaults,
 )
 from experiments.studies.bench import Bench, bakeoff
-from experiments.studies.corpora import simulated
+from experiments.studies.corpora import five_levels, simulated
 from experiments.studies.nelder_mead import NelderMeadCuts
 from experiments.studies.resampling import Statistic, System, agreement, measure
 from experiments.studies.verdicts import Claim, Reported
-from scoremodels import KappaCuts, Round, Scale, Scores, quadratic_weighted_kappa
+from scoremodels import KappaCuts, Model, Round, Scale, Scores, quadratic_weighted_kappa
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +142,8 @@ def test_measurements_are_reused_only_on_request_and_for_the_same_data(tiny, tmp
 def test_every_study_runs_and_finds_a_planted_effect(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(learning_curves, "SELECTIONS", ("top20", "top5"))
     monkeypatch.setattr(defaults, "RULE_MODELS", ("linear",))
+    monkeypatch.setattr(written_defaults, "RULE_MODELS", ("linear",))
+    monkeypatch.setitem(combination.MODELS, "neural", Model("neural", grid={combination.UNITS: [(1,), (2,)]}))
     monkeypatch.setattr(sparse_pairs, "RANKERS", ("ranknet",))
     bench, random = Bench(tmp_path / "cache", tmp_path), np.random.default_rng(0)
     score = 2 * tiny.table["score"] + 2
@@ -154,23 +158,50 @@ def test_every_study_runs_and_finds_a_planted_effect(tiny, tmp_path, monkeypatch
         return replace(tiny, table=table, scale="0:10")
 
     sharp, blurred = words(2), words(6)
+    halves = [replace(tiny, table=tiny.table.iloc[start::2].reset_index(drop=True)) for start in (0, 1)]
     claims = {
-        "2012": learning_curves.run(bench, [tiny], repeats=2) + hard_cases.run(bench, [tiny], 100, repeats=2),
-        "2015": basic_scores.run(bench, sharp, {"biphone": blurred, "monophone": sharp})
-        + combination.run(bench, sharp),
-        "ours": defaults.run(bench, [replace(tiny, name="tiny")], 1, ["logit", "linear"], {100: 1})
-        + sparse_pairs.run(bench, tiny, counts=[80], anchors=30, repeats=1),
+        "curves": learning_curves.run(bench, [[tiny]], "2012_learning_curves", True, repeats=2),
+        "hard_cases": hard_cases.run(bench, [halves], 100, repeats=2),
+        "basic_scores": basic_scores.run(bench, sharp, {"biphone": blurred, "monophone": sharp}),
+        "five_levels": basic_scores.run_five_levels(bench, five_levels(sharp)),
+        "combination": combination.run(bench, [five_levels(sharp)], []),
+        "defaults": defaults.run(bench, [replace(tiny, name="tiny")], 1, ["logit", "linear"], {100: 1}),
+        "written_defaults": written_defaults.run(bench, [[tiny]], 1, ["logit", "linear"], {100: 1}, [100]),
+        "review": review.run(bench, [[tiny]]),
+        "pairs": sparse_pairs.run(bench, tiny, counts=[80], anchors=30, repeats=1),
     }
-    readme.write(bench, claims, {"sentences": 6, "words": 36})
+    for study, found in [*claims.items(), ("review", claims["review"])]:  # a second run replaces the first
+        bench.record(study, found)
 
-    assert {path.name for path in tmp_path.glob("*.*")} == {"README.md", *SCRIPTS["studies"]}
-    page = (tmp_path / "README.md").read_text("utf-8")
-    assert len(re.findall(r"\| \*(holds|fails|cannot tell)\* \|$", page, re.M)) == sum(
-        map(len, claims.values())
-    )
-    assert re.search(r"^\| Averaging is the best conversion .*\*holds\*", page, re.M)
-    assert re.search(r"^\| Biphones beat monophones .*\*fails\*", page, re.M)
-    assert pd.read_csv(tmp_path / "claims.csv")[["low", "high"]].notna().all(axis=None)
+    assert {path.name for path in tmp_path.glob("*.*")} <= set(SCRIPTS["studies"])
+    table = pd.read_csv(tmp_path / "claims.csv")
+    assert table["deciding"].sum() == sum(map(len, claims.values()))
+    assert table[["low", "high"]].notna().all(axis=None)
+    grid = readme.grid(table.query("deciding"), "basic_scores")
+    assert re.search(r"^\| Averaging is the best conversion .*\*holds\*", grid, re.M)
+    assert re.search(r"^\| Biphones beat monophones .*\*fails\*", grid, re.M)
+
+
+def test_the_pages_conclusions_agree_with_the_verdicts():
+    assert "## What to conclude" in readme.page(RESULTS)
+    claims = pd.read_csv(RESULTS / "claims.csv").query("deciding")
+    with pytest.raises(ValueError, match="Reword"):
+        readme.lead(claims, "Routing hard cases beats chance", "holds", "words")
+
+
+def test_a_third_rater_settles_only_a_gap_of_more_than_one():
+    table = pd.DataFrame({"rater1": [1, 1, 1], "rater2": [2, 4, 4], "rater3": [3, 3, np.nan]})
+    assert hard_cases.adjudicated(table)["score"].tolist() == [1, 3, 1]
+
+
+def test_five_levels_keep_the_line_between_mispronounced_and_intelligible(tiny):
+    words = five_levels(replace(tiny, table=pd.DataFrame({"score": range(11)})))
+    assert words.table["score"].tolist() == [1, 1, 2, 2, 3, 3, 3, 4, 4, 4, 5]
+    assert (words.table["score"] < words.mispronounced_under).sum() == 7
+
+
+def test_the_mean_of_four_independent_differences_has_half_the_interval():
+    assert Reported.pooled([Reported(0.1, 0.0, 0.2, 50)] * 4) == pytest.approx((0.1, 0.05, 0.15, 200))
 
 
 def test_the_index_names_every_result():
