@@ -11,13 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from scoremodels.data.folds import Split, grouped_folds
+from scoremodels.data.folds import Split
 from scoremodels.data.frames import (
     as_pandas,
     column_names,
@@ -29,7 +26,7 @@ from scoremodels.data.frames import (
 from scoremodels.data.pairs import Judgements
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, option
-from scoremodels.fitted import fit_rule, levels_by
+from scoremodels.fitted import fit_rule
 from scoremodels.grader.assembly import preparations
 from scoremodels.grader.pairs import train_on_pairs
 from scoremodels.grader.plain import PlainRule, PlainScorer, plain_rule, plain_scorer
@@ -37,6 +34,7 @@ from scoremodels.grader.predictions import explanation_table, prediction_table
 from scoremodels.grader.profile import Graded, Profile, learn_profile
 from scoremodels.grader.resolve import name_of, resolve_model, resolve_rule, taken_as_is
 from scoremodels.grader.sample import Sample
+from scoremodels.grader.splits import inner_splits, is_frozen
 from scoremodels.grader.training import Trained, train
 from scoremodels.options import Choices
 from scoremodels.registry import Inputs, Model, Recipe
@@ -46,8 +44,6 @@ from scoremodels.selection import NO_SELECTION, selector
 from scoremodels.store.document import array_to_json, form_to_json, write_document
 from scoremodels.store.forms import Floats, Form
 from scoremodels.store.record import versions
-
-_FOLDS = 3
 
 
 class Origin(NamedTuple):
@@ -157,8 +153,10 @@ class Grader(RegressorMixin, BaseEstimator):
                 f"{name_of(self.rule)} needs a distribution over levels, and {recipe.name} has no "
                 "predict_proba. Choose another rule, or a scorer such as CumulativeLink."
             )
+        seed = int(np.random.SeedSequence([self.seed, sample.n_counted]).generate_state(1)[0] >> 1)
+        splits = inner_splits(self.cv, recipe, sample, seed if self.cv is None else self.seed)
         sample = _for_recipe(sample, recipe)
-        trained = self._train(recipe, sample, judgements)
+        trained = self._train(recipe, sample, splits, seed, judgements)
         # No fits are spent on out-of-fold scores that nothing would look at.
         held_out = (trained.overfits or self.cv is not None) and (
             getattr(rule, "learns", True) or self.profile
@@ -326,37 +324,23 @@ class Grader(RegressorMixin, BaseEstimator):
             return taken_as_is(self.scorer)
         return resolve_model(name_of(self.scorer), Model(self.scorer, grid={}, cv=False))
 
-    def _train(self, recipe: Recipe, sample: Sample, judgements: Judgements | None) -> Trained:
+    def _train(
+        self, recipe: Recipe, sample: Sample, splits: list[Split], seed: int, judgements: Judgements | None
+    ) -> Trained:
         Choices(clamp=self.clamp)  # checks it
         ways = preparations(recipe, sample.features, selector(self.select), self.clamp)
         if judgements is not None:
             if self.select is not None:
                 raise InputError(f"Feature selection needs ratings, not pairs. Leave {option('select')} out.")
             return train_on_pairs(recipe, ways[-1], sample, judgements, self.seed, self.tune)
-        seed = int(np.random.SeedSequence([self.seed, len(sample)]).generate_state(1)[0] >> 1)
-        return train(recipe, ways, sample, self._splits(recipe, sample, seed), seed, self.tune)
-
-    def _splits(self, recipe: Recipe, sample: Sample, seed: int) -> list[Split]:
-        if self.cv is None:
-            return list(grouped_folds(len(sample), sample.groups, _FOLDS, np.random.default_rng(seed)))
-        if _is_frozen(recipe):
-            raise InputError(
-                "A frozen scorer is never refitted, so its out-of-fold scores would be in-sample ones. "
-                "Leave cv out, and fit the grader on rows that the scorer has not seen."
-            )
-        if not isinstance(self.cv, int | np.integer):
-            levels = sample.scale.nearest(sample.human)
-            return list(check_cv(self.cv).split(sample.features, levels, sample.groups))
-        if self.cv < 2:
-            raise InputError(f"cv must be 2 folds or more, not {self.cv}.")
-        return list(grouped_folds(len(sample), sample.groups, int(self.cv), np.random.default_rng(self.seed)))
+        return train(recipe, ways, sample, splits, seed, self.tune)
 
     def _learn_profile(
         self, recipe: Recipe, trained: Trained, sample: Sample, judgements: Judgements | None
     ) -> Profile:
         out_of_fold = None
         with suppress(Exception):  # a scorer that cannot be fitted to a part of the rows still scores
-            out_of_fold = self._graded(trained.in_sample if _is_frozen(recipe) else trained.out_of_fold())
+            out_of_fold = self._graded(trained.in_sample if is_frozen(recipe) else trained.out_of_fold())
         table = self.read(sample.features)
         names = self.features if self._takes_numbers else _numeric_names(table)
         features = table if self._takes_numbers else _numeric_part(table, names)
@@ -385,7 +369,10 @@ class Grader(RegressorMixin, BaseEstimator):
         return scores
 
     def _graded(self, scores: Scores) -> Graded:
-        return Graded(scores, levels_by(self.rule_, scores, self.scale_))
+        levels = np.asarray(self.rule_.predict(scores))
+        return Graded(
+            scores, levels.astype(float) if levels.dtype.kind in "iuf" else self.scale_.encode(levels)
+        )
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         if not isinstance(self.scorer, PlainScorer | Recipe) or not self.provenance:
@@ -409,11 +396,6 @@ def _for_recipe(sample: Sample, recipe: Recipe) -> Sample:
     # Weights average 1, so that their unit does not change what a penalty means.
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
     return replace(sample, features=named_frame(sample.features), weights=weights)
-
-
-def _is_frozen(recipe: Recipe) -> bool:
-    scorer = recipe.example()
-    return isinstance(scorer[-1] if isinstance(scorer, Pipeline) else scorer, FrozenEstimator)
 
 
 def _width(X: Any) -> int:

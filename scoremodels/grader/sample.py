@@ -46,12 +46,16 @@ class Sample:
 
     def take(self, rows: NDArray[np.intp]) -> "Sample":
         # asarray, since a worker's arrays may be mapped from a file.
-        per_response = {
+        per_response: dict[str, Any] = {
             name: np.asarray(values)[rows]
             for name in ("human", "groups", "weights", "prompts", "second_rating")
             if (values := getattr(self, name)) is not None
         }
         return replace(self, features=_safe_indexing(self.features, rows), **per_response)
+
+    @property
+    def n_counted(self) -> int:
+        return len(self) if self.weights is None else int(np.count_nonzero(self.weights))
 
     def that_count(self) -> "Sample":
         """Without the responses of weight zero."""

@@ -13,6 +13,7 @@ from scoremodels.data.dataset import Dataset
 from scoremodels.data.frames import as_pandas
 from scoremodels.data.pairs import Judgements, judgements_from_frame
 from scoremodels.errors import InputError, TooFewRows, cause_of, option
+from scoremodels.fitted import levels_by
 from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import FEWEST_TRAINING_ROWS, arranged, training_rows
 from scoremodels.fitting.quiet import quiet_single_thread
@@ -117,6 +118,7 @@ def fit_dataset(
     with quiet_single_thread() as messages:
         try:
             grader.fit_sample(sample, judgements)
+            levels_by(grader.rule_, grader.training_scores_, dataset.scale)  # as a bake-off checks a rule
         except InputError:
             raise
         except Exception as error:

@@ -150,3 +150,21 @@ def test_with_metadata_routing_groups_reach_the_inner_folds():
         assert pipeline.score(X, LEVEL) > 0.5
     assert len(seen) == 12
     assert set(np.concatenate(seen)) == {0, 8}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_grader_passes_scikit_learns_checks():
+    results = check_estimator(Grader(Ridge(), Round(), profile=False), on_fail=None)
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+
+
+def test_a_rule_of_ones_own_need_not_give_levels():
+    class Unrounded:
+        def fit(self, scores, human, scale):
+            return self
+
+        def predict(self, scores):
+            return scores.raw
+
+    expected = LinearRegression().fit(X, LEVEL).predict(X)
+    assert_allclose(Grader(LinearRegression(), Unrounded()).fit(X, LEVEL).predict(X), expected)
