@@ -183,7 +183,7 @@ class Design:
             )
         for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
             value = None if name == "folds" and self.splitter else getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= least):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{option(name)} is {value}. Give a whole number, {least} or more.")
 
 

@@ -95,7 +95,7 @@ class BestFeature(ColumnSubset, _Supervised):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, human = _training_rows(self, X, y)
         with_score = human @ standardise(features)[0]
-        self.columns_ = np.abs(with_score).argmax(keepdims=True)
+        self.columns_ = np.array([np.abs(with_score).argmax()])
         return self
 
 

@@ -32,6 +32,7 @@ def evaluate(
     from scoremodels.study.evaluate import evaluate_cells
     from scoremodels.study.result import check_result_folder
     from scoremodels.study.settings import Settings
+    from scoremodels.study.whole_test import WholeTestResult
 
     settings = Settings.of({"table": table, "split": split, "rules": rules, **flags})
     check_result_folder(out, settings.files())
@@ -40,6 +41,6 @@ def evaluate(
     result = evaluate_cells(cells, settings)
     result = replace(result, record={"evaluation": settings.to_record(out) | {"systems": names}})
     report = result.save(out)
-    say(*changes(getattr(result, "first", result).dataset))
+    say(*changes((result.first if isinstance(result, WholeTestResult) else result).dataset))
     show(result)
     typer.echo(f"Report: {report}")

@@ -54,7 +54,7 @@ def fit(
     fitted = getattr(grader, "cells", None) or dict.fromkeys(cells.datasets, grader)
     # Traits share their responses.
     rows = {prompt: each.provenance["rows"] for (_, prompt), each in fitted.items()}
-    read = {prompt: len(cells.datasets[trait, prompt]) for trait, prompt in fitted}
+    read = {prompt: len(cells.datasets[CellKey(trait, prompt)]) for trait, prompt in fitted}
     if cells.first.is_test is not None or design.test_share is not None:
         set_aside = sum(read.values()) - sum(rows.values())
         say(f"{set_aside:,} test rows were set aside. --all-rows trains on them too.")

@@ -58,7 +58,9 @@ def choose(draws: Floats, complexity: ArrayLike, n_groups: int) -> Choice:
     # Reaches shrink with the root of the groups. A lead of the pick's may be luck, so is not counted on.
     needed = np.max((reach[kept, pick] / (NEGLIGIBLE - np.maximum(lead[kept, pick], 0))) ** 2)
     growth = needed if regret_high[pick] > NEGLIGIBLE else 1
-    return Choice(pick, ~behind, regret_high, _optimism(draws[defined], ranks[defined]), float(growth))
+    return Choice(
+        pick, np.asarray(~behind), regret_high, _optimism(draws[defined], ranks[defined]), float(growth)
+    )
 
 
 def is_behind(system: int, draws: Floats, n_groups: int) -> bool:

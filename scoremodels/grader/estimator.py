@@ -26,7 +26,7 @@ from scoremodels.data.frames import (
 from scoremodels.data.pairs import Judgements
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, option
-from scoremodels.fitted import fit_rule
+from scoremodels.fitted import FittedScorer, fit_rule
 from scoremodels.grader.assembly import preparations
 from scoremodels.grader.pairs import train_on_pairs
 from scoremodels.grader.plain import PlainRule, PlainScorer, plain_rule, plain_scorer
@@ -98,6 +98,7 @@ class Grader(RegressorMixin, BaseEstimator):
     >>> grader.save("grader.json")
     """
 
+    _scorer: FittedScorer | PlainScorer
     # With metadata routing, a search hands on the groups that it splits by.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
     # For a grader that was pickled before it had these.
@@ -245,7 +246,7 @@ class Grader(RegressorMixin, BaseEstimator):
             for backend in pd.Series(as_pandas(X["backend"])).dropna().unique():
                 self.check_backend(backend)
         if hasattr(self, "feature_names_in_"):
-            X = match_columns(X, self.feature_names_in_)
+            X = match_columns(X, self.features)
         return numbers(X, self.n_features_in_) if self._takes_numbers else X
 
     def check_backend(self, backend: str | None) -> None:

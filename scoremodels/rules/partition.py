@@ -42,7 +42,7 @@ class SortedResponses:
         counts = np.column_stack(
             [np.bincount(self._human[rows], self._weights[rows], minlength=len(cost)) for rows in by_level]
         )
-        return self._cut_points[starts[:-1]], counts
+        return self._cut_points[starts[:-1]], counts.astype(float)
 
     def _running_cost(self, cost: NDArray[np.float64]) -> NDArray[np.float64]:
         totals = np.zeros(len(self._human) + 1)

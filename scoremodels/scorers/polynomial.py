@@ -42,7 +42,7 @@ class PolynomialAdjustment(RegressorMixin, BaseEstimator):
         features, human = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         features, human, weights = rows_that_count(features, human, sample_weight)
 
-        def least_squares(terms: NDArray[np.float64], target: NDArray[np.float64]) -> NDArray[np.float64]:
+        def least_squares(terms: NDArray[np.float64], target: NDArray[np.float64]) -> NDArray[np.floating]:
             return np.linalg.lstsq(weighted(terms, weights), weighted(target, weights), rcond=1e-8)[0]
 
         Z, mean, sd = standardise(features, weights)

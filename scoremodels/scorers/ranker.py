@@ -79,7 +79,7 @@ class LinearRanker(RegressorMixin, BaseEstimator, ABC):
         centred = weighted(ranking - mean_ranking, weights)
         self.slope_ = 0.0
         if np.ptp(ranking) > 0:
-            self.slope_ = max(centred @ weighted(human, weights) / (centred @ centred), 0.0)
+            self.slope_ = max(float(centred @ weighted(human, weights) / (centred @ centred)), 0.0)
         self.offset_ = np.average(human, weights=weights) - self.slope_ * mean_ranking
         return self
 

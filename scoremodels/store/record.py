@@ -35,11 +35,12 @@ def read_record(path: Path) -> dict[str, Any]:
     """A result folder's record, in the present version's terms."""
     try:
         record = json.loads(path.read_bytes())
-        written = record["version"] if record["format"] == FORMAT else None
-        is_newer = written > VERSION
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(f"{path} is missing or damaged. Name the folder of a finished bake-off.") from None
-    if is_newer:
+        is_ours, written = record["format"] == FORMAT, int(record["version"])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError, OverflowError):
+        is_ours = False
+    if not is_ours:
+        raise InputError(f"{path} is missing or damaged. Name the folder of a finished bake-off.")
+    if written > VERSION:
         raise InputError(f"{path} comes from a newer scoremodels (format {written}). Upgrade it.")
     if written == 1 and isinstance(record.get("study"), dict):
         # That version split the rows in the table's order, and imputed for every plug-in.

@@ -93,7 +93,9 @@ def fit_cells(
         raise InputError("Pairs judge one trait on one scale. Fit each trait and prompt in turn.")
     graders, notes = over_cells(cells, lambda key, dataset: fit_dataset(dataset, lineup, design))
     notes += [f"For {key}: {note}" for key, each in graders.items() for note in each.provenance["warnings"]]
-    return WholeTestGrader(graders, cells.prompt_name), notes
+    return WholeTestGrader(
+        {(key.trait, key.prompt): each for key, each in graders.items()}, cells.prompt_name
+    ), notes
 
 
 def fit_dataset(
