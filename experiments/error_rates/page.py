@@ -40,7 +40,10 @@ def means_file(groups: int) -> Path:
 
 def gathered(names: Iterable[str]) -> pd.DataFrame:
     files = [FOLDER / f"{name}.csv" for name in names]
-    table = pd.concat([pd.read_csv(file, keep_default_na=False) for file in files if file.exists()])
+    # A file whose every measure is "false" would be read as booleans.
+    table = pd.concat(
+        [pd.read_csv(file, keep_default_na=False, dtype={"measure": str}) for file in files if file.exists()]
+    )
     table["rate"] = (table["times"] / table["out_of"]).round(4)
     return table.sort_values("kind", key=lambda kinds: kinds.map(get_args(Kind).index), kind="stable")[
         COLUMNS
