@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from scoremodels.scorers.links import Link
+from scoremodels.scorers.links import Floats, Interval, Link
+from scoremodels.scorers.weights import Weights
 
 _MOST_STEPS = 100
 _MOST_HALVINGS = 30
-# Half the Newton decrement is the log-likelihood still to be gained.
+# Half the Newton decrement is the log-likelihood still to be gained. This is for each hundred rows.
 _DECREMENT = 1e-10
 # At a maximum the step vanishes with the gain. On separable data the gain vanishes and the step does not.
 _RUNAWAY_STEP = 1e-2
 # Stands in for the infinite thresholds at each end; keeps inf * 0 out of the derivatives.
 _FAR = 1e100
+_BLOCK_ROWS = 2048  # few enough to stay in the processor's cache
+_THINNING, _ROWS_PER_SLOPE = 8, 40
 
 
 @dataclass(frozen=True)
@@ -32,54 +35,37 @@ class _Likelihood:
     """The penalised negative log-likelihood, on rows sorted by level.
 
     A row at level k has probability p = F(u) - F(l), with u = theta_k - x.beta and l = theta_(k-1) - x.beta.
-    With a = f(u) / p, b = f(l) / p and s = f' / f, the derivatives of -log p are
-
-        d/du = -a      d2/du2 = a (a - s(u))      d2/du dl = -a b
-        d/dl = b       d2/dl2 = b (b + s(l))
-
-    and the chain rule makes the slopes' block of the Hessian one weighted product X'WX.
+    The link gives the derivatives of -log p in u and l, and the chain rule makes the slopes' block of the
+    Hessian one weighted product X'WX.
     """
 
-    def __init__(
-        self,
-        X: NDArray[np.float64],
-        level: NDArray[np.intp],
-        link: Link,
-        penalty: NDArray[np.float64],
-        weights: NDArray[np.float64],
-    ):
-        order = np.argsort(level, kind="stable")
-        self.X, self.level, self.link, self.penalty = X.take(order, axis=0), level[order], link, penalty
-        self.weights = weights[order]
-        self.ends = np.cumsum(np.bincount(level))
+    def __init__(self, X: Floats, level: NDArray[np.intp], link: Link, penalty: Floats, weights: Weights):
+        order = np.argsort(level.astype(np.min_scalar_type(level.max())), kind="stable")  # a radix sort
+        # Column by column, since scaling twenty numbers at a time is slow.
+        self.X, self.link, self.penalty = np.empty(X.shape, order="F"), link, penalty
+        for start in range(0, len(X), _BLOCK_ROWS):
+            self.X[start : start + _BLOCK_ROWS] = X[order[start : start + _BLOCK_ROWS]]
+        self.weights = None if weights is None else weights[order]
+        self.counts = np.bincount(level)
+        self.ends = np.cumsum(self.counts)
         self.starts = np.r_[0, self.ends[:-1]]
         self.cuts = len(self.ends) - 1
 
-    def move_to(self, parameters: NDArray[np.float64]) -> float:
+    def move_to(self, parameters: Floats) -> float:
         """Evaluate the objective, and remember the point for `derivatives`."""
-        thresholds, self.slopes = np.split(parameters, [self.cuts])
+        thresholds, self.slopes = parameters[: self.cuts], parameters[self.cuts :]
         if not (np.diff(thresholds) > 0).all():
             return np.inf
-        edges, latent = np.r_[-_FAR, thresholds, _FAR], self.X @ self.slopes
-        self.upper, self.lower = edges[self.level + 1] - latent, edges[self.level] - latent
-        # By symmetry the difference can be taken in the lower tail, where it loses no digits.
-        high = self.link.log_cdf(np.minimum(self.upper, -self.lower))
-        low = self.link.log_cdf(np.minimum(self.lower, -self.upper))
-        with np.errstate(divide="ignore"):
-            self.log_p = high + np.log(-np.expm1(low - high))
-        self.log_likelihood = float((self.weights * self.log_p).sum())
+        edges = np.concatenate([[-_FAR], thresholds, [_FAR]])
+        self.terms = self.link.interval(edges, self.counts, self.X @ self.slopes)
+        if self.weights is not None:
+            self.terms = Interval(*(term * self.weights for term in self.terms))
+        self.log_likelihood = float(self.terms.log_p.sum())
         return float(self.penalty @ self.slopes**2 / 2) - self.log_likelihood
 
-    def derivatives(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        X, link, cuts = self.X, self.link, self.cuts
-        a = np.exp(link.log_density(self.upper) - self.log_p)
-        b = np.exp(link.log_density(self.lower) - self.log_p)
-        uu = a * (a - link.log_density_slope(self.upper))
-        ll = b * (b + link.log_density_slope(self.lower))
-        ul = -a * b
-        for term in (a, b, uu, ll, ul):
-            term *= self.weights
-
+    def derivatives(self) -> tuple[Floats, Floats]:
+        X, cuts = self.X, self.cuts
+        _, a, b, uu, ll, ul = self.terms
         sum_a, sum_b, sum_uu, sum_ll, sum_ul = (
             np.add.reduceat(term, self.starts) for term in (a, b, uu, ll, ul)
         )
@@ -91,23 +77,29 @@ class _Likelihood:
         as_upper, as_lower = uu + ul, ll + ul
         for cut, (below, above) in enumerate(pairwise(map(slice, self.starts, self.ends))):
             mixed[cut] = -as_upper[below] @ X[below] - as_lower[above] @ X[above]
-        weighted = X * np.sqrt(np.maximum(as_upper + as_lower, 0))[:, None]
-        slope_block = weighted.T @ weighted + np.diag(self.penalty)
+        root_weights, slope_block = np.sqrt(np.maximum(as_upper + as_lower, 0)), np.diag(self.penalty)
+        for start in range(0, len(X), _BLOCK_ROWS):
+            rows = X[start : start + _BLOCK_ROWS] * root_weights[start : start + _BLOCK_ROWS, None]
+            slope_block += rows.T @ rows
         return gradient, np.block([[threshold_block, mixed], [mixed.T, slope_block]])
 
 
 def solve(
-    X: NDArray[np.float64],
-    level: NDArray[np.intp],
-    link: Link,
-    penalty: NDArray[np.float64],
-    weights: NDArray[np.float64] | None = None,
+    X: Floats, level: NDArray[np.intp], link: Link, penalty: Floats, weights: Weights = None
 ) -> Solution:
     """Minimise -log-likelihood + sum(penalty * slope^2) / 2, for levels 0, 1... that all occur."""
-    weights = np.ones(len(X)) if weights is None else weights
     likelihood = _Likelihood(X, level, link, penalty, weights)
-    shares = np.bincount(level, weights).cumsum()[:-1] / weights.sum()
-    parameters = np.r_[link.quantile(shares), np.zeros(X.shape[1])]
+    totals = np.bincount(level, weights)
+    parameters = np.r_[link.quantile(totals.cumsum()[:-1] / totals.sum()), np.zeros(X.shape[1])]
+    if (
+        weights is None
+        and likelihood.counts.min() >= _THINNING
+        and len(X) > _ROWS_PER_SLOPE * _THINNING * (X.shape[1] + 10)
+    ):
+        # The maximum for a part of the rows is a start that saves half the passes over all of them.
+        thinned = np.repeat(np.arange(len(totals)), likelihood.counts)[::_THINNING]
+        rough = solve(likelihood.X[::_THINNING], thinned, link, penalty / _THINNING)
+        parameters = rough.parameters if rough.converged else parameters
     objective = likelihood.move_to(parameters)
     converged = False
     for steps in range(1, _MOST_STEPS + 1):  # noqa: B007
@@ -116,7 +108,7 @@ def solve(
             step = -linalg.cho_solve(linalg.cho_factor(hessian), gradient)
         except linalg.LinAlgError:
             break
-        if -gradient @ step < _DECREMENT:
+        if -gradient @ step < _DECREMENT * max(len(X) / 100, 1):
             converged = np.abs(step).max() < _RUNAWAY_STEP
             parameters = parameters + step
             break

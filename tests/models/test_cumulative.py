@@ -70,3 +70,15 @@ def test_separable_levels_stay_finite_and_say_so(link):
     assert model.separated_
     assert np.abs(model.coef_).max() < 20
     assert (model.predict(X) == y).mean() > 0.9
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_a_start_from_thinned_rows_changes_no_result(link):
+    """Weights of one take the solver's other path, from a cold start."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((20_000, 3))
+    y = np.digitize(X @ [1, -0.5, 0] + rng.logistic(size=len(X)), [-2, 0, 1])
+    warm, cold = CumulativeLink(link).fit(X, y), CumulativeLink(link).fit(X, y, np.ones(len(X)))
+    assert warm.n_iter_ < cold.n_iter_
+    np.testing.assert_allclose(warm.coef_, cold.coef_, atol=1e-9)
+    np.testing.assert_allclose(warm.coef_se_, cold.coef_se_, rtol=1e-5)
