@@ -18,6 +18,7 @@ from scorefeatures.corpora.speechocean762 import read_speechocean762
 
 RESULT = scripts.RESULTS / "robustness.csv"
 RECORDINGS = 60
+BEEP = np.pad(0.9 * np.sin(2 * np.pi * 1000 * np.arange(4800) / RATE), (0, 3200))
 
 
 def saved(samples: np.ndarray, path: Path, rate: int = RATE) -> np.ndarray:
@@ -36,6 +37,8 @@ def main() -> None:
         samples = read_audio(path)
         changes = {
             "none": samples,
+            "decoded by libsndfile": soundfile.read(path, dtype="float32")[0],
+            "after a loud beep": np.r_[BEEP, samples / 10],
             "padded": np.pad(samples, (RATE + 77, 2 * RATE)),
             "20 dB quieter": saved(samples / 10, work / "copy.wav"),
             "WAV 48 kHz": saved(samples, work / "copy.wav", 48_000),
