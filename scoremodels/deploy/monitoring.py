@@ -122,6 +122,8 @@ def monitor_on(grader: WholeTestGrader, responses: Administration, name: str) ->
     tables["drift"] = _main_columns_first(judge(tables["drift"]))
     if (agreement := tables.get("agreement")) is not None:
         agreement["p"], agreement["fallen"] = alarms("agreement", agreement["change"], agreement["p"])
+        # A small batch that happens to lack the rare weak candidates has a low QWK, with no larger errors.
+        agreement["fallen"] &= agreement["rmse"] > agreement["training_rmse"]
     elif responses.roles.scores:
         responses.log.warnings.append(
             f"{listing(responses.roles.scores)} holds too few scores to measure agreement, or the grader has "

@@ -140,6 +140,8 @@ def _agreement_card(agreement: pd.DataFrame | None, batch: pd.DataFrame) -> Card
         return Card(question, answer, detail, "bad", _AGREEMENT)
     if agreement["p"].isna().all():
         return Card(question, "Too few human scores to tell", detail, "unsure", _AGREEMENT)
+    if row["change_high"] < 0 and row["rmse"] <= row["training_rmse"]:
+        return Card(question, "QWK is lower, but errors are no larger", detail, "unsure", _AGREEMENT)
     # The interval may lie below zero without an alarm, which allows for all the other tests.
     if row["change_high"] < 0:
         return Card(question, "Perhaps, but not enough for an alarm", detail, "unsure", _AGREEMENT)
@@ -210,8 +212,8 @@ def _agreement(agreement: pd.DataFrame) -> Part:
         "agreement",
         "Agreement in this batch and in training",
         agreement,
-        "QWK also falls when the candidates are more alike, with no loss of accuracy. RMSE then stays the "
-        "same.",
+        "QWK also falls when the candidates are more alike, with no loss of accuracy. So an alarm needs a "
+        "larger RMSE too.",
         {"n": "N", "training_qwk": "Training QWK", "qwk": "QWK", "change": "Change", "fallen": "Fallen"}
         | {"training_rmse": "Training RMSE", "rmse": "RMSE", "smd": "SMD", "coverage": "Inside the range"},
         percent="coverage",

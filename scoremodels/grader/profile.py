@@ -61,7 +61,7 @@ class Profile:
     @staticmethod
     def _zeros_mean_nothing(summaries: Summaries) -> bool:
         """As with an empty essay. It is otherwise where features are centred, or are often zero anyway."""
-        return np.count_nonzero(np.abs(summaries.medians[:-1]) > 2 * summaries.values.sd[:-1]) >= 3
+        return bool(np.sum(np.abs(summaries.medians[:-1]) > 2 * summaries.values.sd[:-1]) >= 3)
 
     def to_json(self) -> dict[str, Any]:
         parts = {name: record_to_json(getattr(self, name)) for name in _OPTIONAL}

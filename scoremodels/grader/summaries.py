@@ -78,7 +78,7 @@ def _average(column: Floats, group_of: NDArray[np.intp]) -> tuple[float, ...]:
     if not len(cells):
         return np.nan, np.nan, 0, 0, 1, 1
     rows, mean, sd, sizes = len(cells), cells.mean(), sample_sd(cells), np.bincount(group_of)
-    groups, group_size = np.count_nonzero(sizes), sizes @ sizes / rows
+    groups, group_size = int(np.count_nonzero(sizes)), float(sizes @ sizes / rows)
     if groups == 1 or sd == 0:
         return mean, sd, rows, groups, group_size, 1
     # Each group's sum is measured from the mean of the others, or a large group would hide its own pull.

@@ -141,7 +141,7 @@ def record_from_json(kind: Any, saved: dict[str, Any] | None) -> Any:
         else:
             parts[field.name] = (
                 field.type(part) if field.type in (bool, int, float) else np.array(part, float)
-            )  # type: ignore[operator]
+            )
     return kind(**parts)
 
 

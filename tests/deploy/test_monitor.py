@@ -149,3 +149,10 @@ def test_a_grader_that_reads_text_is_watched_by_its_numbers(table):
     assert result.tables["agreement"]["qwk"][0] == pytest.approx(
         grader.score(X[1200:], table["score"][1200:])
     )
+
+
+def test_candidates_who_are_more_alike_do_not_count_as_a_fall(table, grader):
+    new = table[1200:]
+    agreement = monitor(grader, new[new["score"].between(2, 3)], "score").tables["agreement"].iloc[0]
+    assert agreement["p"] < 0.05
+    assert not agreement["fallen"]
