@@ -9,7 +9,7 @@ from scoremodels.analysis.acceptance import CLOSE, MET, MISSED, NO_BASIS, accept
 from scoremodels.analysis.choice import recommendation_verdict
 from scoremodels.analysis.leaderboard import Leaderboard
 from scoremodels.analysis.systems import Study
-from scoremodels.analysis.topic import Tables, Tone, Topic, Verdict, row_of
+from scoremodels.analysis.topic import Finding, Tables, Tone, Topic, Verdict, row_of
 from scoremodels.analysis.wording import with_interval
 
 # By the limit's verdict: the claim, its tone, its headline, and how QWK stands to the limit.
@@ -35,6 +35,8 @@ def adequacy_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
     if agreement.claim == "below" and choice.claim != "none":
         # The best of a poor field must not read as fit for use.
         choice = choice._replace(tone="unsure", answer=f"{choice.answer} But it is too weak to score alone.")
+        weak = Finding("Agreement", f"{agreement.answer} It is too weak to score alone.")
+        return Topic(findings=[weak], verdicts=[choice, agreement])
     return Topic(verdicts=[choice, agreement])
 
 

@@ -176,7 +176,7 @@ def _differences(study: Study, ranked: pd.DataFrame) -> str:
             f"With only {units(study)}, no verdict is safe: intervals and tests need at least {SAFE_GROUPS}."
         )
     rivals = ranked.iloc[1:]
-    if rivals.empty:
+    if rivals.empty or raters_hardly_agree(study):
         return ""
     tied = rivals["standing"] == "tied"
     if not tied.any():

@@ -87,7 +87,7 @@ def _answer(study: Study, row: pd.Series, curve: Curve, how: str, circular: bool
         return CANNOT_TELL, f"On {tested}, no share sent to a human {how} is sure to reach {target}: {guess}."
     sent = f"{row['share_sure']:.0%} of responses to a human, {how}"
     if circular:
-        return OVERSTATED, f"Sending {sent}, reaches {target} here, but more may be needed. {_CIRCULAR}"
+        return OVERSTATED, f"To be confident of {target}, send at least {sent}. {_CIRCULAR}"
     return BUDGET, f"To reach {target} with 95% confidence, send {sent}."
 
 

@@ -86,6 +86,10 @@ def analyse_whole_test(
     found = Topic({"leaderboard": board, "cells": grid}, warnings=list(warnings))
 
     verdict = _recommendation(across, board, cells)
+    too_weak = grid["missed"].str.contains("QWK ≥").sum()
+    if too_weak and verdict.claim != "none":
+        weak = f"But it is too weak to score alone in {too_weak} of {counted(len(grid), 'cell')}."
+        verdict = verdict._replace(tone="unsure", answer=f"{verdict.answer} {weak}")
     text = f"{verdict.headline}. {verdict.answer}"
     if baseline := linear_baseline(keys, stands_for):
         gap = across.columns("gap", draws[choice.recommended] - draws[keys.index(baseline)])
@@ -257,12 +261,10 @@ def _agreement(own: pd.Series, grid: pd.DataFrame, optimism: float) -> Topic:
 def _limits(grid: pd.DataFrame, name: str) -> Topic:
     missed, met = grid[grid["verdict"] == MISSED], int((grid["verdict"] == MET).sum())
     total, open_cells = counted(len(grid), "cell"), len(grid) - met - len(missed)
-    parts = [f"surely meets every limit in {met or 'none'} of {total}"]
+    parts = [f"surely meets every limit in {met} of {total}"] if met else []
     if len(missed):
-        parts.append(
-            f"misses one or more in {joined([cell_name(row) for row in missed.to_dict('records')], 6)}"
-        )
-    text = f"{name} {', and '.join(parts)}."
+        parts.append(f"misses a limit in {joined([cell_name(row) for row in missed.to_dict('records')], 6)}")
+    text = f"{name} {', and '.join(parts) or 'is not shown to meet or to miss the limits'}."
     if len(missed):
         limits = dict.fromkeys(limit for each in missed["missed"] for limit in each.split("; "))
         text += f" Missed somewhere: {', '.join(limits)}."

@@ -38,13 +38,15 @@ def fit(
     from scoremodels.grader.held_out import agreement_lines
     from scoremodels.store.document import check_grader_file
     from scoremodels.study.final import fit_cells
-    from scoremodels.study.refit import prepare, settings_from
+    from scoremodels.study.refit import choice_note, prepare, settings_from
     from scoremodels.study.settings import Settings
 
     flags |= {"table": table, "models": models, "rules": rules, "pairs": pairs, "folds": folds}
     settings, digest = Settings.from_command(flags), None
     if source:
         settings, digest = settings_from(source, settings)
+        if note := choice_note(source, settings):
+            say(note)
     check_grader_file(out, [table, *settings.files()])
     cells, lineup, design, judgements = prepare(settings, digest, all_rows)
     describe_cells(cells)

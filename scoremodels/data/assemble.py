@@ -27,6 +27,7 @@ from scoremodels.data.scores import (
 )
 from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
+from scoremodels.data.unused import unused_warnings
 from scoremodels.errors import InputError, TooFewRows, counted, is_option, listing, option
 from scoremodels.options import Columns
 
@@ -193,6 +194,7 @@ def _dataset(
     reference = find_reference(human, responses.score_name, raters, columns.resolve, prompts, scale, log)
     if prompts is not None and (warning := scale_warning(reference.human, prompts)):
         log.warnings.append(warning)
+    log.warnings += unused_warnings(first, columns, reference.human)
     dataset = Dataset(
         features=features,
         human=reference.human,

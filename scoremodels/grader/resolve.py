@@ -67,6 +67,11 @@ def name_of(given: Any) -> str:
 def _plug_in(name: str, model: Model) -> Recipe:
     found = model.estimator
     if isinstance(found, str):
+        scorer, _, rule = found.partition("+")
+        if rule in RULES:
+            raise InputError(
+                f"'{found}' is a model and a rule. Name {scorer} as the model, and {rule} as the rule."
+            )
         found = find(found, "model", tuple(MODELS))
     estimator = _instance(name, found, model.parameters)
     return Recipe(

@@ -41,6 +41,20 @@ def settings_from(folder: Path, flags: Settings) -> tuple[Settings, str | None]:
     return settings, run["data_digest"] if flags.given.keys() <= _KEEP_THE_DATA else None
 
 
+def choice_note(folder: Path, settings: Settings) -> str:
+    """What to say if the system that is being fitted is not the one that the bake-off recommends."""
+    run = record.read_study(folder / record.FILE)
+    # A study file's entry is a table under its name.
+    chosen = {part: next(iter(settings.get(name))) for name, part in _CHOICES.items()}
+    advice = run.get("recommended", run["leader"])
+    if not any(chosen.items() <= system.items() for system in run["ranking"]):
+        return f"Warning: the bake-off did not measure {chosen['model']}+{chosen['rule']}."
+    if not chosen.items() <= run["leader"].items() or chosen.items() <= advice.items():
+        return ""
+    named = f"{option('model', advice['model'])} {option('rule', advice['rule'])}"
+    return f"This is the leader. The bake-off recommends a system that is simpler or steadier: add {named}."
+
+
 def _suited_to(recorded: Settings, flags: Settings) -> Settings:
     """Another table, such as one from `merge`, may lack columns that a fit can do without."""
     table = next(read_chunks(*map(flags.get, ("table", "encoding", "sheet"))))

@@ -188,3 +188,11 @@ def test_a_released_folder_opens_and_gives_the_grader_that_it_measured(tmp_path)
 def test_one_declared_scale_for_prompts_that_differ_gets_a_warning(table):
     result = study(table, "grammar", prompts=table["prompt"], per_prompt=True, scale="0:6", models="linear")
     assert any("gives them all one" in warning for warning in result.warnings)
+
+
+def test_columns_that_should_have_a_role_are_named(command, table):
+    table.to_csv("t.csv", index=False)
+    line = "evaluate t.csv --score grammar --systems grammar_r2 --out out"
+    printed = " ".join(command(line).split())
+    assert "Responses share a 'speaker'" in printed and "another scale for each 'prompt'" in printed
+    assert "Warning" not in command(f"{line} --group speaker --prompt prompt --per-prompt")
