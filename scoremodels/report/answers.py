@@ -40,6 +40,9 @@ def answer_cards(result: Analysis) -> list[Card]:
         words = question.words.format(system=name)
         if verdict := verdicts.get(kind):
             cards.append(Card(words, verdict.headline, verdict.answer, verdict.tone, question.chapter.title))
+        elif question.needs == _SECOND_RATING and "rater" in verdicts:
+            why = f"The ratings cannot support an answer. {verdicts['rater'].answer}"
+            cards.append(Card(words, "Not checked", why, section=contents.RATERS.title))
         elif question.needs and result.verdicts:
             cards.append(not_checked(kind))
     if not cards:  # a folder from before there were verdicts

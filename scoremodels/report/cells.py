@@ -22,7 +22,7 @@ _PERCENT = {
 _ANY_SIZE = {"mean", "sd", "min", "max", "vif", "shortest", "longest"}
 _WHEN_MISSING = {
     "levels_off_at": "still rising",
-    "enough_at": "unproven",
+    "enough_at": "no smaller size shown",
     "share_needed": "never",
     "share_sure": "none",
 }

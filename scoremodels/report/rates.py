@@ -47,7 +47,7 @@ def _folds() -> dict[str, Fold]:
 def _by_groups(rates: pd.DataFrame) -> Sheet:
     """A row for each sentence and truth, and a column for each size of test."""
     cells: dict[tuple[str, ...], dict[int, Cell]] = defaultdict(dict)
-    targets = {}
+    targets: dict[tuple[str, ...], str] = {}
     for row in rates.itertuples():
         key = (row.sentence, row.scenario, _MEASURES[row.measure])
         cells[key][row.groups] = (

@@ -198,7 +198,7 @@ def _grid(test: WholeTestAnalysis) -> list[Part]:
         mark, ends = verdict_mark(row.verdict), interval(row.qwk_low, row.qwk_high)
         shown[key] = Cell(decimal(row.qwk), ends, mark, f"{links[key]}/report.html")
     rows = [
-        [Cell(prompt), *(shown.get((trait, prompt), Cell("left out")) for trait in traits)]
+        [Cell(prompt), *(shown.get(CellKey(trait, prompt), Cell("left out")) for trait in traits)]
         for prompt in prompts
     ]
     sheet = Sheet(["Prompt", *traits], [False, *[True] * len(traits)], rows)
