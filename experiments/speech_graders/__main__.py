@@ -1,59 +1,106 @@
 """Fit the graders that ship with `scoremodels score`, and measure them on the test speakers.
 
-python -m experiments.speech_graders --data DATA_FOLDER --work CACHE_FOLDER
+python -m experiments.speech_graders --data DATA_FOLDER --work CACHE_FOLDER [STEP ...]
+
+The steps are `search`, `fit`, `test` and `changes`, and all run unless some are named. `sentences` refits
+the networks of sentences and words, which `fit` otherwise keeps as they ship. The cache is never
+refreshed: empty its `steps` folder after a change to the code or the graders.
 """
 
-import os
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from experiments import scripts
 from experiments.flags import flags
-from experiments.speech_graders import evaluation
-from experiments.speech_graders.corpus import Part, features
-from experiments.speech_graders.fitting import FAMILIES, Recipe, fit
-from experiments.speech_graders.network import Settings
-from scorefeatures import load_backend
+from experiments.speech_graders import changes, evaluation, search
+from experiments.speech_graders.assembly import assemble
+from experiments.speech_graders.fitting import RECIPES, fit
+from experiments.speech_graders.recordings import BACKENDS, Recordings
+from experiments.speech_graders.sentence_features import altered_part, training_part
 from scoremodels.speech.scoring_grader import GRADERS, shipped_grader
 
 RESULTS = scripts.RESULTS / "speech_graders"
-RECIPE = Recipe(tuple(FAMILIES), Settings())
+SHARES = 6  # of each training speaker's 20 recordings, for the searches, the blends and the ranges
+_OF_SENTENCES = ("utterance.", "word.", "networks.", "ridge.")
 
 
-def write(name: str, table: pd.DataFrame) -> None:
-    RESULTS.mkdir(parents=True, exist_ok=True)
+def write(name: str, by_backend: dict[str, pd.DataFrame]) -> None:
+    table = pd.concat(by_backend, names=["backend"]).reset_index(level=0)
     table.round(4).to_csv(RESULTS / f"{name}.csv", index=False)
     print(table.round(3).to_string(index=False), flush=True)
 
 
-def fit_graders(train: Part, altered: Part) -> None:
-    """Add one family of features at a time. The first grader and the last are shipped."""
-    shipped = {
-        1: ("sphinx", load_backend("sphinx").name),
-        len(FAMILIES): ("neural", train.words["backend"][0]),
-    }
-    rows = []
-    for count, family in enumerate(FAMILIES, 1):
-        name, backend = shipped.get(count, ("", ""))
-        fitted = fit(train, altered, RECIPE._replace(families=RECIPE.families[:count]), backend)
-        if name:
-            np.savez_compressed(GRADERS / f"{name}.npz", **fitted.grader.arrays)
-        rows.append({"adding": family} | evaluation.correlations(train, fitted.scores, fitted.word_scores))
+def write_each(name: str, recordings: Recordings, table: Callable[[Recordings, str], pd.DataFrame]) -> None:
+    write(name, {backend: recordings.kept(table, backend) for backend in BACKENDS})
+
+
+def run_searches(recordings: Recordings) -> None:
+    write_each("miscue_search", recordings, search.miscue_costs)
+    write_each("phone_search", recordings, search.phone_settings)
+    write("sentence_search", {"neural": recordings.kept(search.sentence_settings, SHARES)})
+
+
+def fit_sentences(recordings: Recordings) -> None:
+    train, altered = training_part(recordings), altered_part(recordings)
+    for name, recipe in RECIPES.items():
+        _save(name, dict(np.load(GRADERS / f"{name}.npz")) | fit(train, altered, recipe))
+
+
+def fit_grader(recordings: Recordings, name: str) -> dict[str, pd.DataFrame]:
+    with np.load(GRADERS / f"{name}.npz") as file:
+        kept = {key: file[key] for key in file if key.startswith(_OF_SENTENCES)}
+    arrays, tables = assemble(recordings, name, kept, training_part(recordings, SHARES), RECIPES[name])
+    _save(name, arrays)
+    return tables
+
+
+def _save(name: str, arrays: dict[str, np.ndarray]) -> None:
+    np.savez_compressed(draft := GRADERS.parent / f"{name}.npz", **arrays)
+    draft.rename(GRADERS / f"{name}.npz")
     shipped_grader.cache_clear()
-    write("families", pd.DataFrame(rows))
+
+
+def fit_graders(recordings: Recordings) -> None:
+    tables = {name: recordings.kept(fit_grader, name) for name in BACKENDS}
+    for table in tables["neural"]:
+        write(table, {name: each[table] for name, each in tables.items()})
+
+
+def test_graders(recordings: Recordings) -> None:
+    tests = {name: evaluation.scored(recordings, name) for name in BACKENDS}
+    write(
+        "accuracy", {name: evaluation.accuracy(tests[name], shipped_grader(BACKENDS[name])) for name in tests}
+    )
+    natives = {name: recordings.kept(evaluation.native_phones, name) for name in tests}
+    write("feedback", {name: evaluation.feedback(tests[name], natives[name]) for name in tests})
+
+
+def test_changes(recordings: Recordings) -> None:
+    for table in (changes.passages, changes.stability, changes.languages):
+        write_each(table.__name__, recordings, table)
+
+
+STEPS = {
+    "search": run_searches,
+    "sentences": fit_sentences,
+    "fit": fit_graders,
+    "test": test_graders,
+    "changes": test_changes,
+}
 
 
 def main() -> None:
     parser = flags(__doc__)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("steps", nargs="*", metavar="STEP")
     arguments = parser.parse_args()
-    data, work, jobs = arguments.data, arguments.work, arguments.jobs
-    fit_graders(features(data, work, "train", jobs), features(data, work, "altered", jobs))
-    test = features(data, work, "test", jobs)
-    write("accuracy", evaluation.accuracy(test))
-    write("stability", evaluation.stability(data))
-    write("wrong_texts", evaluation.wrong_texts(data))
+    if unknown := set(arguments.steps) - set(STEPS):
+        parser.error(f"There is no step {unknown.pop()}.")
+    recordings = Recordings(arguments.data, arguments.work)
+    for name, step in STEPS.items():
+        if name in (arguments.steps or set(STEPS) - {"sentences"}):
+            step(recordings)
 
 
 if __name__ == "__main__":

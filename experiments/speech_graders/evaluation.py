@@ -1,134 +1,182 @@
-"""The shipped graders on the test speakers: accuracy, stability, and wrong texts."""
+"""The shipped graders on the test speakers: agreement with the experts, and simulated misreadings."""
 
-import io
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import soundfile
-import soxr
 
-from experiments.speech_graders.corpus import Part
-from scorefeatures import load_backend, read_audio
-from scorefeatures.audio import RATE
-from scorefeatures.corpora.speechocean762 import read_speechocean762
-from scoremodels import InputError, score_speech
+from experiments.speech_graders import simulated
+from experiments.speech_graders.cached import cached_backend
+from experiments.speech_graders.labels import WRONG_BELOW
+from experiments.speech_graders.recordings import BACKENDS, Recordings
+from experiments.speech_graders.sentence_features import SHARES, share_of
+from scorefeatures import Backend, SpeechError, Tables
+from scorefeatures.feedback.sound import Sound
+from scorefeatures.feedback.summaries import pitch_spread, without_text
+from scorefeatures.lexicon import Word, without_stress
+from scorefeatures.scores.quality import CLEAR_DB, clearance
 from scoremodels.evaluation.bootstrap import interval
-from scoremodels.speech.scoring_grader import ASPECTS, shipped_grader
+from scoremodels.speech.assessment import assess
+from scoremodels.speech.scoring_grader import ASPECTS, SpeechGrader, shipped_grader
+from scoremodels.speech.sentence_assessment import Circumstances, read
 
-BACKENDS = ("sphinx", "neural")
-STABILITY_RECORDINGS, WRONG_TEXTS = 20, 200
-
-
-def correlations(part: Part, scores: np.ndarray, word_scores: np.ndarray) -> dict[str, float]:
-    by_aspect = {
-        name: np.corrcoef(scores[:, i], part.utterances[name])[0, 1] for i, name in enumerate(ASPECTS)
-    }
-    return by_aspect | {"word_accuracy": np.corrcoef(word_scores, part.words["accuracy"])[0, 1]}
+_MISCUE_SHARES = 8  # of each speaker's 20 recordings
+_SWAP_EVERY = 5  # words
 
 
-def accuracy(test: Part) -> pd.DataFrame:
-    """Every row counts: one that has no score is given 0."""
+def _assessed(backend: Backend, sound: Sound, words: Sequence[Word], fixed_phones: bool = False) -> Tables:
+    circumstances = Circumstances(fixed_phones=fixed_phones, noisy=clearance(sound.speech) < CLEAR_DB)
+    return assess(backend, shipped_grader(backend.name), sound, words, "given", circumstances).tables()
+
+
+def scored_share(recordings: Recordings, name: str, share: int) -> Tables:
+    """One recording of each test speaker, with the phones that the experts rated, beside the ratings."""
+    backend, grader = cached_backend(recordings, name), shipped_grader(BACKENDS[name])
+    rows, parts = share_of(recordings.rows("test", "learner"), share), []
+    vocabulary = [word for each in rows["id"] for word in recordings.words(each)]
+    random = np.random.default_rng(share)
+    for row, other in zip(rows.itertuples(), np.roll(rows["id"], 1), strict=True):
+        sound, rated = recordings.sound(row.id, name), recordings.ratings[row.id]
+        utterance, words, phones = _assessed(
+            backend, sound, recordings.rated_words(row.id), fixed_phones=True
+        )
+        about = {key: getattr(row, key) for key in ("id", "speaker", "age_group", "gender")}
+        frames = grader.listener.hear(sound)
+        unscripted = grader.unscripted(np.concatenate(without_text(sound, grader.listener, frames)))
+        unscripted[-1] = grader.less_monotony(unscripted[-1], pitch_spread(sound))
+        more = {f"unscripted_{aspect}": value for aspect, value in zip(ASPECTS, unscripted, strict=True)}
+        if share < _MISCUE_SHARES:
+            more |= _miscues(
+                grader, frames, recordings.words(row.id), recordings.words(other), vocabulary, random
+            )
+        parts.append(
+            (
+                utterance.assign(**about, **more, **{aspect: rated[aspect] for aspect in ASPECTS}),
+                words.assign(
+                    **about, **{key: [word[key] for word in rated["words"]] for key in ("accuracy", "stress")}
+                ),
+                phones.assign(
+                    **about, accuracy=[each for word in rated["words"] for each in word["phones-accuracy"]]
+                ),
+            )
+        )
+    return Tables(*(pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)))
+
+
+def _miscues(
+    grader: SpeechGrader,
+    frames: np.ndarray,
+    words: list[Word],
+    other: list[Word],
+    vocabulary: list[Word],
+    random: np.random.Generator,
+) -> dict[str, float]:
+    """The speech against a text with a word more, with one fewer, and against another's text."""
+    longer, place = simulated.with_extra_word(words, vocabulary, random)
+    found = {"omission_marked": not read(grader, frames, longer, Circumstances())[0].spoken[place]}
+    if len(words) > 1:
+        shorter, _ = simulated.without_a_word(words, random)
+        found["insertion_counted"] = bool(read(grader, frames, shorter, Circumstances())[0].insertions)
+    if other != words:
+        match = 0.0
+        with suppress(SpeechError):
+            match = read(grader, frames, other, Circumstances())[1]
+        found |= {"wrong_text_doubted": match < 0.5, "wrong_text_may_score_6": grader.ceilings(match)[0] >= 6}
+    return {key: float(value) for key, value in found.items()}
+
+
+def scored(recordings: Recordings, name: str) -> Tables:
+    shares = [recordings.kept(scored_share, name, share) for share in range(SHARES)]
+    return Tables(*(pd.concat(each, ignore_index=True) for each in zip(*shares, strict=True)))
+
+
+def accuracy(test: Tables, grader: SpeechGrader) -> pd.DataFrame:
+    """Every row counts: one that has no score is given 0, or for stress the top."""
+    utterances, words, phones = test
+    judged = [(aspect, utterances, aspect, f"machine_{aspect}", aspect) for aspect in ASPECTS]
+    judged += [("word_accuracy", words, "accuracy", "machine_accuracy", "word")]
+    judged += [("word_stress", words.fillna({"machine_stress": 10}), "stress", "machine_stress", None)]
+    judged += [("phone_accuracy", phones, "accuracy", "machine_accuracy", None)]
+    judged += [(key := f"unscripted_{aspect}", utterances, aspect, key, key) for aspect in ASPECTS]
     rows = []
-    for name, backend in zip(BACKENDS, (load_backend("sphinx").name, test.words["backend"][0]), strict=True):
-        sentences, words = shipped_grader(backend).predict(*test)
-        judged = [(aspect, aspect, test.utterances, sentences) for aspect in ASPECTS]
-        for label, aspect, table, scores in [*judged, ("word_accuracy", "accuracy", test.words, words)]:
-            human, speakers = table[aspect], table["speaker"]
-            machine, low, high = (scores[f"machine_{aspect}{end}"] for end in ("", "_low", "_high"))
-            groups = {"all": human.notna()}
-            groups |= {
-                key: table[column] == key
-                for column in ("age_group", "gender")
-                for key in sorted(set(table[column]))
+    for label, table, human, machine, kind in judged:
+        for group, part in [("all", table), *table.groupby("age_group"), *table.groupby("gender")]:
+            scores = part[machine].fillna(0)
+            r, errors = interval("pearson", part[human], scores, part["speaker"]), scores - part[human]
+            row = {"score": label, "group": group, "n": len(part), "speakers": part["speaker"].nunique()}
+            row |= {
+                "pearson": r.value,
+                "low": r.low,
+                "high": r.high,
+                "bias": errors.mean(),
+                "mae": errors.abs().mean(),
             }
-            for group, inside in groups.items():
-                r = interval("pearson", human[inside], machine[inside].fillna(0), speakers[inside])
-                errors = (machine.fillna(0) - human)[inside]
-                rows.append(
-                    {"backend": name, "score": label, "group": group, "n": inside.sum()}
-                    | {"speakers": speakers[inside].nunique(), "unscored": machine[inside].isna().sum()}
-                    | {
-                        "pearson": r.value,
-                        "low": r.low,
-                        "high": r.high,
-                        "bias": errors.mean(),
-                        "mae": errors.abs().mean(),
-                    }
-                    | {
-                        "coverage": human.between(low, high)[inside].mean(),
-                        "range_width": (high - low)[inside].mean(),
-                    }
-                    | {
-                        "text_doubted": (scores["text_match"][inside] == "no").mean()
-                        if "text_match" in scores
-                        else np.nan
-                    }
-                )
+            if kind:
+                low, high = grader.range(kind, scores.to_numpy())
+                row |= {"coverage": part[human].between(low, high).mean(), "range_width": (high - low).mean()}
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _encoded(rate: int, kind: str, subtype: str) -> Callable[[np.ndarray], tuple[np.ndarray, int]]:
-    def change(samples: np.ndarray) -> tuple[np.ndarray, int]:
-        file = io.BytesIO()
-        soundfile.write(file, soxr.resample(samples, RATE, rate).clip(-1, 1), rate, subtype, format=kind)
-        return soundfile.read(io.BytesIO(file.getvalue()), dtype="float32")
-
-    return change
-
-
-CHANGES = {
-    "16-bit WAV at 44.1 kHz": _encoded(44_100, "WAV", "PCM_16"),
-    "MP3": _encoded(44_100, "MP3", "MPEG_LAYER_III"),
-    "20 dB quieter, 16-bit": lambda samples: ((samples * 3276.8).round().astype(np.int16), RATE),
-    "2 s of silence at each end": lambda samples: (np.pad(samples, 2 * RATE), RATE),
-    "WAV at 8 kHz": _encoded(8_000, "WAV", "PCM_16"),
-}
-
-
-def _test_recordings(data: Path, count: int) -> pd.DataFrame:
-    recordings = read_speechocean762(data / "speechocean762").recordings
-    return recordings[recordings["split"] == "test"].sample(count, random_state=0)
-
-
-def _scores(samples: np.ndarray, rate: int, text: str, backend: str) -> np.ndarray:
-    result = score_speech(samples, text, rate=rate, backend=backend)
-    return np.array([result.scores[aspect].value for aspect in ASPECTS])
-
-
-def stability(data: Path) -> pd.DataFrame:
-    """How far the three sentence scores move when only the file changes."""
-    rows = []
-    for recording in _test_recordings(data, STABILITY_RECORDINGS).itertuples():
-        samples = read_audio(recording.audio)
-        for backend in BACKENDS:
-            before = _scores(samples, RATE, recording.text, backend)
-            for name, change in CHANGES.items():
-                moves = _scores(*change(samples), recording.text, backend) - before
-                rows += [
-                    {"backend": backend, "change": name, "move": move, "size": abs(move)} for move in moves
-                ]
-    summary = {"mean_move": ("move", "mean"), "mean_size": ("size", "mean"), "largest": ("size", "max")}
-    return pd.DataFrame(rows).groupby(["backend", "change"], sort=False).agg(**summary).reset_index()
+def feedback(test: Tables, native: pd.DataFrame) -> pd.DataFrame:
+    """How often each thing that a learner is told is true."""
+    utterances, words, phones = test
+    wrong, flagged = phones["accuracy"] < WRONG_BELOW, phones["mispronounced"]
+    swapped, as_read = native[native["said"] != ""], native[native["round"] == 0]
+    named = swapped[swapped["sounds_like"] != ""]
+    shares = {
+        "flag: precision": wrong[flagged],
+        "flag: recall": flagged[wrong],
+        "flag: all five experts rated it right": phones["accuracy"][flagged] == 2,
+        "native: minimal pair flagged": swapped["mispronounced"],
+        "native: a flagged pair is named": swapped["sounds_like"][swapped["mispronounced"]] != "",
+        "native: the name is right": named["sounds_like"] == named["said"],
+        "native: right phone flagged": as_read["mispronounced"],
+        "omission marked": utterances["omission_marked"].dropna(),
+        "spoken word marked": words["status"] == "not spoken",
+        "insertion counted": utterances["insertion_counted"].dropna(),
+        "insertion in a sentence with fluency of 8 or more": utterances["inserted_words"][
+            utterances["fluency"] >= 8
+        ]
+        > 0,
+        "stress doubted: precision": words["stress"][words["machine_stress"] < 7.5] == 5,
+        "wrong text doubted": utterances["wrong_text_doubted"].dropna(),
+        "wrong text may score 6": utterances["wrong_text_may_score_6"].dropna(),
+        "own text doubted": utterances["text_match"] == "no",
+    }
+    rows = [(name, len(each), each.mean()) for name, each in shares.items()]
+    rows.append(("flag: F1", len(phones), 2 * (wrong & flagged).sum() / (wrong.sum() + flagged.sum())))
+    poor = utterances[utterances["accuracy"] <= 4]
+    rows.append(
+        (
+            "without a text: mean accuracy of those rated 4 or less",
+            len(poor),
+            poor["unscripted_accuracy"].mean(),
+        )
+    )
+    for who, prefix in (("machine", "machine_"), ("experts", "")):
+        r = utterances[f"{prefix}fluency"].corr(utterances[f"{prefix}prosodic"])
+        rows.append((f"r of fluency and prosodic: {who}", len(utterances), r))
+    return pd.DataFrame(rows, columns=["measure", "n", "value"])
 
 
-def wrong_texts(data: Path) -> pd.DataFrame:
-    """Test recordings, each scored against the next one's text."""
-    recordings, rows = _test_recordings(data, WRONG_TEXTS), []
-    for path, right, text in zip(
-        recordings["audio"], recordings["text"], np.roll(recordings["text"], 1), strict=True
-    ):
-        for backend in BACKENDS if text != right else ():
-            try:
-                result = score_speech(path, text, backend=backend)
-                flagged, best = (
-                    not result.text_match,
-                    max((score.value for score in result.scores.values()), default=0.0),
-                )
-            except InputError:
-                flagged, best = True, 0.0
-            rows.append({"backend": backend, "flagged": flagged, "best": best, "good": best >= 6})
-    summary = {"n": ("best", "size"), "flagged": ("flagged", "sum"), "any_score_of_6": ("good", "sum")}
-    summary |= {"median_best_score": ("best", "median"), "highest_score": ("best", "max")}
-    return pd.DataFrame(rows).groupby("backend", sort=False).agg(**summary).reset_index()
+def native_phones(recordings: Recordings, name: str) -> pd.DataFrame:
+    """Held-out native readers, with their text, and then with some words changed to minimal pairs."""
+    backend, random, tables = cached_backend(recordings, name, phones_only=True), np.random.default_rng(0), []
+    for recording in recordings.rows("test", "native")["id"]:
+        sound, words = recordings.sound(recording, name), recordings.words(recording)
+        tables.append(_assessed(backend, sound, words).phones.assign(round=0, said=""))
+        swaps = {
+            w: swap
+            for w in range(random.integers(_SWAP_EVERY), len(words), _SWAP_EVERY)
+            # With one pronunciation, it is known what was said.
+            if len({tuple(map(without_stress, way)) for way in words[w].pronunciations}) == 1
+            and (swap := simulated.minimal_pair(words[w], words[w].pronunciations[0], random))
+        }
+        changed = [swaps[w].word if w in swaps else word for w, word in enumerate(words)]
+        phones = _assessed(backend, sound, changed).phones.assign(round=1, said="")
+        for w, swap in swaps.items():
+            phones.loc[phones["word_index"].searchsorted(w) + swap.place, "said"] = swap.said
+        tables.append(phones)
+    return pd.concat(tables, ignore_index=True)

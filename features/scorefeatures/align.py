@@ -69,8 +69,6 @@ def align(
 
     `verbatim` says that no word was left out, however long the text, and `native` that no learner speaks.
     """
-    if not any(word.pronunciations for word in words):
-        raise SpeechError("No word of the text is in the dictionary. Add the words with a lexicon.")
     length = model.stay.shape[1]
     fewest_frames = length * sum(min(map(len, word.pronunciations), default=3) for word in words)
     omissions = (len(words) > SENTENCE_WORDS and not verbatim) or fewest_frames > len(frames)

@@ -22,6 +22,23 @@ OMITTED_WORD = "not spoken"
 
 @dataclass(frozen=True)
 class Backend:
+    """What measures recordings. `load_backend` gives one.
+
+    Attributes
+    ----------
+    name : str
+        The back end and the version of its features.
+    lexicon : mapping
+        Each word's pronunciations.
+
+    Examples
+    --------
+    >>> backend = scorefeatures.load_backend()
+    >>> backend.words("Call")[0].pronunciations
+    (('K', 'AO1', 'L'),)
+    >>> backend.measure(scorefeatures.read_audio("hello.wav"), "Hello").utterance  # doctest: +SKIP
+    """
+
     name: str  # changes whenever the features would
     model: AcousticModel
     native: NativeStatistics

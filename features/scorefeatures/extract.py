@@ -101,6 +101,11 @@ class Batch:
         self.word_ratings = None if word_ratings is None else WordRatings(word_ratings, prompts)
         self.phone_ratings = None if phone_ratings is None else PhoneRatings(phone_ratings)
 
+    @property
+    def paths(self) -> dict[str, Path]:
+        """The file of each id that has one."""
+        return {task.id: task.path for task in self._tasks}
+
     def run(
         self,
         store: Cache,

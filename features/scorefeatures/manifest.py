@@ -15,7 +15,7 @@ _CAPTURED = {
     ".m4a", ".mp4", ".aac", ".webm", ".weba", ".wma", ".amr", ".3gp", ".3gpp", ".3ga", ".3g2", ".mov", ".mkv",
     ".mka", ".mpga",
 }  # fmt: skip
-_AUDIO = _SOUND | _CAPTURED
+AUDIO_SUFFIXES = _SOUND | _CAPTURED
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,14 @@ def match_files(names: Sequence[str], folder: Path, search: bool = False) -> Mat
 
 def _stem(name: str) -> str:
     path = PureWindowsPath(name)  # which splits at either kind of slash
-    return unicodedata.normalize("NFC", path.stem if path.suffix.lower() in _AUDIO else path.name).casefold()
+    return unicodedata.normalize(
+        "NFC", path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name
+    ).casefold()
 
 
 def _by_stem(folder: Path, recursive: bool = False) -> dict[str, list[Path]]:
     files = defaultdict(list)
     for path in sorted(folder.glob("**/*" if recursive else "*")) if os.path.isdir(folder) else []:  # noqa: PTH112
-        if path.suffix.lower() in _AUDIO and not path.name.startswith(".") and path.is_file():
+        if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".") and path.is_file():
             files[_stem(path.name)].append(path)
     return dict(files)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorefeatures.acoustic import AcousticModel, Position
+from scorefeatures.errors import SpeechError
 from scorefeatures.lexicon import Word, without_stress
 
 ANY_SPEECH = -1  # the phone and the state of a word that is in no dictionary
@@ -55,6 +56,8 @@ class _Edge(NamedTuple):
 
 def ways_of_saying(model: AcousticModel, words: Sequence[Word]) -> list[list[list[tuple[int, int]]]]:
     """For each word, its pronunciations as lists of (phone, stress)."""
+    if not any(word.pronunciations for word in words):
+        raise SpeechError("No word of the text is in the dictionary. Add the words with a lexicon.")
     index = {phone: i for i, phone in enumerate(model.phones)}
     return [
         [

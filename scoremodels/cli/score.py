@@ -2,20 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from scoremodels.cli import audio as shared
 from scoremodels.cli import options as given
 from scoremodels.cli.console import progress, say
-from scoremodels.errors import InputError
+from scoremodels.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from scoremodels.speech.manifest import Manifest
-    from scoremodels.speech.scoring import Score, SpeechScore
+    from scoremodels.speech.scoring import PhoneScore, Score, SpeechScore, WordScore
+    from scoremodels.speech.scoring_manifest import ScoredManifest
 
-_TABLES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".jsonl", ".json", ".gz"})
+_DOUBTFUL_STRESS = 7.5  # nearer wrong than right
 _TOO_MANY_UNKNOWN = (
     "No sentence scores: half the words or more are in no dictionary. Add them with --lexicon."
 )
@@ -43,6 +43,12 @@ def score(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one recording's scores as JSON.")] = False,
     lexicon: shared.ExtraWords = None,
+    phones: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL", help="Pronunciations, as in W IY1 | K AO0 L; for a manifest, their column."
+        ),
+    ] = None,
     id_column: shared.IdColumn = None,
     audio: shared.AudioColumn = None,
     audio_dir: shared.AudioDir = None,
@@ -51,19 +57,40 @@ def score(
     jobs: given.Jobs = None,
     scheduler: given.Scheduler = None,
 ) -> None:
-    """Score the accuracy, fluency and prosody of read English, from 0 to 10."""
-    if source.suffix.lower() in _TABLES:
+    """Score read English: accuracy, fluency and prosody from 0 to 10, and each word and phone."""
+    from scoremodels.speech.scoring import score_speech
+    from scoremodels.speech.scoring_manifest import is_manifest, score_manifest
+
+    scoring: dict[str, Any] = {
+        "backend": backend,
+        "models": models or (),
+        "grader": grader,
+        "lexicon": lexicon,
+    }
+    if is_manifest(source, has_out=out is not None):
         if out is None or as_json:
             raise InputError(
                 f"The scores of a manifest, like {source.name}, go to a folder. "
                 + ("Give --out DIR, not --json." if as_json else "Give --out DIR.")
             )
-        from scoremodels.speech.manifest import Manifest
-
-        manifest = Manifest(
-            source, id_column, audio, text, audio_dir, lexicon=lexicon, encoding=encoding, sheet=sheet
-        )
-        _score_manifest(manifest, out, backend, models or [], grader, jobs, scheduler)
+        with progress("Scoring") as show:
+            scored = score_manifest(
+                source,
+                out,
+                id=id_column,
+                audio=audio,
+                text=text,
+                phones=phones,
+                audio_dir=audio_dir,
+                encoding=encoding,
+                sheet=sheet,
+                jobs=jobs,
+                scheduler=scheduler,
+                notify=say,
+                progress=show,
+                **scoring,
+            )
+        _report(scored)
         return
     if source.is_dir():
         raise InputError(
@@ -75,65 +102,52 @@ def score(
     ).items():
         if value is not None:
             raise InputError(f"{flag} is for a manifest, and {source.name} is not a table. Leave it out.")
-    from scoremodels.speech.scoring import score_speech
-
-    result = score_speech(source, text, backend=backend, models=models or (), grader=grader, lexicon=lexicon)
+    result = score_speech(source, text, phones=phones, **scoring)
     typer.echo(
         json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else "\n".join(_lines(result))
     )
 
 
-def _score_manifest(
-    manifest: "Manifest",
-    out: Path,
-    backend: str | None,
-    models: list[str],
-    grader: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-) -> None:
-    from scoremodels.files import refuse_clash
-    from scoremodels.speech.extraction import measured
-    from scoremodels.speech.manifest import failure_notes
-    from scoremodels.speech.scoring import FILES, write_scores
-    from scoremodels.speech.scoring_tables import Graders, default_backend, open_grader
-
-    if manifest.path.resolve() in [(out / name).resolve() for name in FILES]:
-        raise InputError(f"The scores would replace {manifest.path}. Choose another --out.")
-    refuse_clash(out, "scores", FILES)
-    own = open_grader(grader)
-    batch, notes = manifest.batch(backend or default_backend(own, bool(models)), models)
-    graders = Graders.for_backend(batch.backend.name, own)
-    say(*notes)
-    known, total = set(batch.failures), len(batch.recordings)
-    with progress("Scoring") as show, measured(batch, out, jobs, scheduler, show) as pieces:
-        counts = write_scores(pieces, graders, out)
-    say(*failure_notes({name: cause for name, cause in batch.failures.items() if name not in known}))
-    if mismatched := counts.pop("mismatched"):
-        say(f"Recordings that do not seem to be of their text (text_match is 'no'): {mismatched:,}.")
-    if unjudged := counts.pop("unjudged"):
-        say(f"{_TOO_MANY_UNKNOWN} Recordings: {unjudged:,}.")
-    failed = len(batch.failures)
-    typer.echo(
-        f"Scored {total - failed:,} of {total:,} recordings with {batch.backend.name}; {failed:,} failed."
-    )
-    for name, rows in counts.items():
-        typer.echo(f"  {out / name}: {rows:,} rows")
+def _report(scored: "ScoredManifest") -> None:
+    if scored.noisy:
+        say(f"Recordings with loud background noise (see audio_warning): {scored.noisy:,}.")
+    if scored.mismatched:
+        say(f"Recordings that do not seem to be of their text (text_match is 'no'): {scored.mismatched:,}.")
+    if scored.unjudged:
+        say(f"{_TOO_MANY_UNKNOWN} Recordings: {scored.unjudged:,}.")
+    total, failed = scored.recordings, len(scored.failures)
+    typer.echo(f"Scored {total - failed:,} of {total:,} recordings with {scored.backend}; {failed:,} failed.")
+    for path, rows in scored.tables.items():
+        typer.echo(f"  {path}: {rows:,} rows")
+    typer.echo(f"  {scored.page}: the class at a glance")
 
 
 def _lines(result: "SpeechScore") -> list[str]:
-    lines = [f"{'Text' if result.text_source == 'given' else 'Recognised'}: {result.text}"]
-    if not result.text_match:
-        lines.append("The recording does not seem to be of this text, so its scores are low.")
+    given_text = result.text_source == "given"
+    lines = [f"{'Text' if given_text else 'Recognised'}: {result.text}"]
+    if result.audio_warning:
+        lines.append(result.audio_warning)
+    elif not result.text_match:
+        doubt = "seem to be of this text" if given_text else "sound like English"
+        lines.append(f"The recording does not {doubt}, so its scores are low.")
     width = max(map(len, [*result.scores, *(word.word for word in result.words)]))
     sentence = [f"  {name:<{width}}  {_shown(score)}" for name, score in result.scores.items()]
     lines += ["", *(sentence or [_TOO_MANY_UNKNOWN])]
+    if result.completeness is not None and given_text and result.text_match:
+        read, pace = result.completeness, result.words_correct_per_minute
+        lines += ["", f"Read {read:.0%} of the words, at {pace:.0f} words correct a minute."]
     if any(word.scores or word.status != "ok" for word in result.words):
-        lines += ["", "Words"]
-        for word in result.words:
-            cells = [*map(_shown, word.scores.values()), *([] if word.status == "ok" else [word.status])]
-            lines.append(f"  {word.word:<{width}}  {'  '.join(cells)}".rstrip())
-    if result.weakest_phones:
+        lines += ["", "Words", *(f"  {word.word:<{width}}  {_about(word)}".rstrip() for word in result.words)]
+    if result.insertions:
+        lines += ["", "Not in the text"]
+        for each in result.insertions:
+            what = f"{each.repeats}, said twice" if each.repeats else f"about {counted(each.words, 'word')}"
+            place = f"after {result.words[each.before_word - 1].word}" if each.before_word else "at the start"
+            lines.append(f"  {what}, {place}, at {each.start:.2f} s")
+    wrong = [_fault(word, phone) for word in result.words for phone in word.phones if phone.mispronounced]
+    if wrong:
+        lines += ["", "Mispronounced phones", *wrong]
+    elif result.weakest_phones:
         lines += ["", "Weakest phones"]
         lines += [
             f"  {phone.phone} in {phone.word}, at {phone.start:.2f} s, sounds like {phone.sounds_like}"
@@ -143,6 +157,26 @@ def _lines(result: "SpeechScore") -> list[str]:
     if result.backend.startswith("sphinx"):
         lines[-1] += '. The neural one is more accurate: pip install ".[neural]"'
     return lines
+
+
+def _about(word: "WordScore") -> str:
+    if word.status != "ok":
+        return word.status
+    cells = []
+    for name, score in word.scores.items():
+        if name != "stress" or score.level is not None:
+            cells.append(_shown(score))
+        elif score.value < _DOUBTFUL_STRESS:
+            cells.append("check the stress")
+    if word.pronunciation_guessed:
+        cells.append("pronunciation guessed")
+    return "  ".join(cells)
+
+
+def _fault(word: "WordScore", phone: "PhoneScore") -> str:
+    line = f"  {phone.phone} /{phone.ipa}/ in {word.word}, at {phone.start:.2f} s: "
+    line += f"{phone.machine_accuracy:.1f} of 2"
+    return f"{line}, sounds like {phone.sounds_like} /{phone.sounds_like_ipa}/" if phone.sounds_like else line
 
 
 def _shown(score: "Score") -> str:

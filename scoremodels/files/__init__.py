@@ -4,8 +4,6 @@ from scoremodels.files.ownership import check_file, check_folder
 from scoremodels.files.spreadsheet import undo_defusing, write_csv
 from scoremodels.files.staging import locked_folder, staged_file, staged_folder, staged_table
 
-refuse_clash = check_folder
-
 __all__ = [
     "check_file",
     "check_folder",

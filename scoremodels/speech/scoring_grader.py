@@ -1,134 +1,124 @@
 """The graders that ship with the package: arrays in a NumPy archive, evaluated with numpy."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, softmax
 
-from scorefeatures.backend import OMITTED_WORD, UNKNOWN_WORD
-from scorefeatures.rows import OK
+from scorefeatures.feedback.listener import Listener
+from scorefeatures.feedback.miscues import MiscueCosts
+from scoremodels.speech.arrays import Arrays, linear_model, part
+from scoremodels.speech.phone_grader import Opinions, share_of_scale
+from scoremodels.speech.sentence_grader import TOP
 
 GRADERS = Path(__file__).parent / "graders"
-VERSION = 1
+VERSION = 2
 ASPECTS = ("accuracy", "fluency", "prosodic")
-TOP = 10.0
-_FARTHEST = 5  # standard deviations: no one feature can carry a score far
+TOP_OF_PHONES = 2.0
+WRONG_STRESS = 5.0  # the corpus rates stress as 5 or 10
+CLEAR = 0.4  # a substitution counts as one from here on
+# What experts give a phone that is clearly another, and its word.
+_SUBSTITUTED_PHONE, _SUBSTITUTED_WORD = 0.4, 4.0
 # The highest score allowed at each of a grader's `match.knots`: probabilities that the text was read.
 _CEILING = (2.0, 3.0, 4.5, 5.5, TOP)
 _WORD_CEILING = (1.0, 3.0, 5.0, TOP, TOP)
 
-Arrays = Mapping[str, np.ndarray]
+
+class PhoneVerdicts(NamedTuple):
+    accuracy: np.ndarray
+    mispronounced: np.ndarray
+    substitution: np.ndarray  # from 0 to 1: how clearly another phone was said, or none
 
 
 @dataclass(frozen=True, eq=False)
 class SpeechGrader:
-    """Small networks over a sentence's words, a ridge regression, and a check that the text was read.
-
-    Each part of `arrays` is named for what uses it: `networks.`, `ridge.`, `match.`, `range.`.
-    """
+    """How the opinions of the sentences' and the phones' networks become scores."""
 
     arrays: Arrays
 
-    def predict(self, utterances: pd.DataFrame, words: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Score columns for each table, on its index. What was not measured has none."""
-        measured = utterances[utterances["status"] == OK]
-        owner = pd.Index(measured["id"]).get_indexer(words["utterance"])
-        omitted = (words["status"] == OMITTED_WORD).to_numpy(bool)
-        spoken = (words["status"] == OK).to_numpy(bool)
-        unknown = (words["status"] == UNKNOWN_WORD).to_numpy(bool) & (owner >= 0)
-        scores, word_scores = self.as_if_read(measured, words[spoken])
+    @cached_property
+    def listener(self) -> Listener:
+        arrays = part(self.arrays, "listener")
+        return Listener(tuple(arrays.pop("phones").tolist()), arrays.pop("stay"), arrays)
 
-        match = self.match(measured)
-        # The corpus has no wrong texts, so the networks judge how well a speaker speaks, whatever is said.
-        ceiling, word_ceiling = (
-            np.interp(match, self.arrays["match.knots"], limits) for limits in (_CEILING, _WORD_CEILING)
-        )
-        said, left_out = (np.bincount(owner[rows], minlength=len(measured)) for rows in (spoken, omitted))
-        scores = np.minimum(scores, ceiling[:, None])
-        scores[:, 0] *= said / (said + left_out)
-        # An unknown word matches any speech, so too many of them leave no check that the text was read.
-        scores[np.bincount(owner[unknown], minlength=len(measured)) >= said + left_out] = np.nan
-        columns: dict[str, np.ndarray] = {"text_match": np.where(match >= 0.5, "yes", "no")}
-        for aspect, values in zip(ASPECTS, scores.T, strict=True):
-            columns |= self._with_range(aspect, aspect, values)
-        by_word = np.where(omitted, 0.0, np.nan)
-        by_word[spoken] = np.minimum(word_scores, word_ceiling[owner[spoken]])
-        return (
-            pd.DataFrame(columns, measured.index).reindex(utterances.index),
-            pd.DataFrame(self._with_range("accuracy", "word", by_word), words.index),
-        )
+    @property
+    def miscue_costs(self) -> MiscueCosts:
+        return MiscueCosts(*self.arrays["miscue.costs"].tolist())
 
-    def as_if_read(self, utterances: pd.DataFrame, words: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Utterances by aspects, and the spoken words' accuracy, supposing that the text is the right one."""
-        owner = pd.Index(utterances["id"]).get_indexer(words["utterance"])
-        inputs = self.inputs("utterance", utterances), self.inputs("word", words)
-        weights = self._part("networks")
-        members = [
-            network_scores({name: values[i] for name, values in weights.items()}, *inputs, owner)
-            for i in range(len(weights["word.bias"]))
-        ]
-        scores, word_scores = (np.mean(each, axis=0, dtype=float) for each in zip(*members, strict=True))
-        ridge = self._part("ridge")
-        linear = (self.inputs("ridge", utterances) @ ridge["weights"] + ridge["intercept"]).clip(0, TOP)
-        return scores + ridge["share"] * (linear - scores), word_scores
+    def match(self, text_fit: np.ndarray, noisy: bool = False) -> np.ndarray:
+        """The probability that a recording is a reading of its text, however poor."""
+        return expit(linear_model(self.arrays, "match", text_fit) + noisy * self.arrays["match.noise"])
 
-    def match(self, utterances: pd.DataFrame) -> np.ndarray:
-        """The probability that each recording is a reading of its text, however poor."""
-        return expit(
-            self.inputs("match", utterances) @ self.arrays["match.weights"] + self.arrays["match.intercept"]
+    def ceilings(self, match: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Of the sentence and its words. The corpus has no wrong texts, so the networks overlook them."""
+        knots = self.arrays["match.knots"]
+        return np.interp(match, knots, _CEILING), np.interp(match, knots, _WORD_CEILING)
+
+    def phones(self, opinions: Opinions) -> PhoneVerdicts:
+        """The experts' scale, lowered for the clear substitutions that their corpus has few of."""
+        rating = TOP_OF_PHONES * share_of_scale(opinions.rating)
+        substitution = _sureness(opinions.swapped, self.arrays["bar.swapped"])
+        accuracy = np.interp(_lowered(rating, _SUBSTITUTED_PHONE, substitution), *self.arrays["calibration"])
+        return PhoneVerdicts(accuracy, accuracy < self.arrays["bar.flag"], substitution)
+
+    def rivals(self, phone: np.ndarray, fits: np.ndarray) -> np.ndarray:
+        """For each phone of a sentence, the probability that each other was said in its place."""
+        logits = np.einsum("pmq,m->pq", fits, self.arrays["rival.weights"])
+        logits[np.arange(len(phone)), phone] = -np.inf
+        probabilities = softmax(logits, axis=1)
+        # A phone that sounds like the one beside it was most likely left out.
+        probabilities[np.arange(1, len(phone)), phone[:-1]] = 0
+        probabilities[np.arange(len(phone) - 1), phone[1:]] = 0
+        return probabilities
+
+    def words(self, by_features: np.ndarray, opinions: Opinions, substitution: np.ndarray) -> np.ndarray:
+        """Accuracy. Each argument has a value for each word, and `substitution` is its clearest."""
+        by_phones = TOP * share_of_scale(opinions.word_accuracy)
+        blended = by_features + self.arrays["share.word"] * (by_phones - by_features)
+        return _lowered(blended, _SUBSTITUTED_WORD, substitution)
+
+    def stress(self, opinions: Opinions) -> np.ndarray:
+        rating = WRONG_STRESS + (TOP - WRONG_STRESS) * share_of_scale(opinions.word_stress)
+        return _lowered(
+            rating, WRONG_STRESS, _sureness(opinions.moved_stress, self.arrays["bar.moved_stress"])
         )
 
-    def inputs(self, part: str, table: pd.DataFrame) -> np.ndarray:
-        """A part's features in standard units. An empty one is taken as average."""
-        arrays = self._part(part)
-        values = (table[arrays["features"]].to_numpy(np.float32) - arrays["centre"]) / arrays["unit"]
-        return np.ascontiguousarray(np.nan_to_num(values, copy=False).clip(-_FARTHEST, _FARTHEST))
+    def sentences(self, by_features: np.ndarray, opinion: np.ndarray, intonation: np.ndarray) -> np.ndarray:
+        """Sentences by aspects, from the network of phones' opinion of accuracy, and from the tune."""
+        accuracy, fluency, prosodic = by_features.T
+        accuracy = accuracy + self.arrays["share.accuracy"] * (TOP * share_of_scale(opinion) - accuracy)
+        prosodic = prosodic + linear_model(self.arrays, "intonation", intonation)
+        return np.column_stack([accuracy, fluency, prosodic]).clip(0, TOP)
 
-    def _with_range(self, aspect: str, kind: str, scores: np.ndarray) -> dict[str, np.ndarray]:
+    def unscripted(self, without_text: np.ndarray) -> np.ndarray:
+        """Sentences by aspects, from their sound alone: a recognised text would flatter the speaker."""
+        return np.interp(
+            linear_model(self.arrays, "unscripted", without_text), *self.arrays["unscripted.curve"]
+        )
+
+    def less_monotony(self, prosodic: np.ndarray, pitch_spread: np.ndarray | float) -> np.ndarray:
+        """The corpus has hardly any flat voices to learn from, so one is marked down by rule."""
+        flatness = np.nan_to_num(np.interp(pitch_spread, self.arrays["monotony.knots"], [1, 0]))
+        return _lowered(prosodic, self.arrays["monotony.score"], flatness)
+
+    def range(self, kind: str, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the experts' median lies nine times in ten."""
         knots, low, high = self.arrays[f"range.{kind}"]
-        return {
-            f"machine_{aspect}": scores,
-            f"machine_{aspect}_low": np.minimum(np.interp(scores, knots, low), scores),
-            f"machine_{aspect}_high": np.maximum(np.interp(scores, knots, high), scores),
-        }
-
-    def _part(self, part: str) -> Arrays:
-        prefix = f"{part}."
-        return {
-            name.removeprefix(prefix): each for name, each in self.arrays.items() if name.startswith(prefix)
-        }
+        return np.minimum(np.interp(scores, knots, low), scores), np.maximum(
+            np.interp(scores, knots, high), scores
+        )
 
 
-def network_scores(
-    weights: Arrays, utterances: np.ndarray, words: np.ndarray, owner: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each word is read alone, then in its context, and the sentence is scored from its words."""
+def _sureness(logits: np.ndarray, bar: np.ndarray) -> np.ndarray:
+    """Nothing for the doubt that any accent raises, enough at the bar for a flag, and then more."""
+    return np.interp(logits - bar, [-0.5, 0, 5], [0, CLEAR, 1])
 
-    def linear(name: str, *inputs: np.ndarray) -> np.ndarray:
-        joined = inputs[0] if len(inputs) == 1 else np.hstack(inputs)
-        return joined @ weights[f"{name}.weight"].astype(np.float32) + weights[f"{name}.bias"]
 
-    def layer(name: str, *inputs: np.ndarray) -> np.ndarray:
-        values = linear(name, *inputs)
-        return values * expit(values)
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(utterances), values.shape[1]), np.float32)
-        np.add.at(sums, owner, values)
-        return sums / np.bincount(owner, minlength=len(utterances))[:, None]
-
-    alone, whole = layer("word", words), layer("utterance", utterances)
-    before, after = np.zeros_like(alone), np.zeros_like(alone)
-    joined = (owner[1:] == owner[:-1])[:, None]
-    before[1:], after[:-1] = alone[:-1] * joined, alone[1:] * joined
-    hidden = alone + layer("context", before, alone, after, mean(alone)[owner], whole[owner])
-    word_scores = TOP * expit(linear("word_score", hidden) + 2)
-    summary = layer("summary", mean(hidden), whole, mean(word_scores) - 9)
-    return TOP * expit(linear("scores", summary) + 1), word_scores[:, 0]
+def _lowered(scores: np.ndarray, lowest: np.ndarray | float, share: np.ndarray) -> np.ndarray:
+    return scores - share * (scores - lowest).clip(0)
 
 
 @cache
@@ -137,5 +127,8 @@ def shipped_grader(backend: str) -> SpeechGrader | None:
     for path in sorted(GRADERS.glob("*.npz")):
         with np.load(path) as file:
             if file["version"] == VERSION and file["backend"] == backend:
-                return SpeechGrader(dict(file))
+                widened = {
+                    name: each.astype(np.float32) for name, each in file.items() if each.dtype == np.float16
+                }
+                return SpeechGrader(dict(file) | widened)
     return None

@@ -1,7 +1,8 @@
-"""From feature tables to tables of scores, with the shipped grader and perhaps a user's."""
+"""From what the workers measured to the tables that `score` writes, with a user's grader if there is one."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,21 @@ import pandas as pd
 from scorefeatures import Tables
 from scorefeatures.neural.backend import is_installed
 from scorefeatures.rows import OK
-from scoremodels.errors import InputError, listing
+from scoremodels.errors import InputError, listing, option
 from scoremodels.grader import Grader, load
-from scoremodels.speech.scoring_grader import SpeechGrader, shipped_grader
+from scoremodels.speech.assessment import Assessment
+from scoremodels.speech.scoring_grader import TOP_OF_PHONES, shipped_grader
 
-WEAK_WORD = 9.0  # only a word scored below this has weak phones
 WEAKEST = 5
+_COUNTS = ("inserted_words", "repeated_words", "inserted_before")
+_OF_WEAK_PHONES = ["id", "word_id", "utterance", "word", "phone", "start", "end", "sounds_like", "weakness"]
+
+
+class ScoreTables(NamedTuple):
+    utterances: pd.DataFrame
+    words: pd.DataFrame
+    weakest_phones: pd.DataFrame
+    phones: pd.DataFrame
 
 
 def open_grader(grader: Grader | Path | str | None) -> Grader | None:
@@ -30,27 +40,26 @@ def default_backend(grader: Grader | None, models: bool) -> str:
 
 @dataclass(frozen=True)
 class Graders:
-    shipped: SpeechGrader | None
     own: Grader | None
 
     @classmethod
     def for_backend(cls, backend: str, own: Grader | None = None) -> "Graders":
-        shipped = shipped_grader(backend)
         if own:
             own.check_backend(backend)
-        elif shipped is None:
+        elif shipped_grader(backend) is None:
             raise InputError(
-                f"No grader ships for the back end {backend}. Leave out --backend and --model, or fit a "
-                "grader on this back end's features with `scoremodels fit` and name it with --grader."
+                f"No grader ships for the back end {backend}. Choose sphinx, or neural with its own model; "
+                f"or fit a grader on this back end's features and name it with {option('grader')}."
             )
-        return cls(shipped, own)
+        return cls(own)
 
-    def score(self, tables: Tables) -> Tables:
-        """The utterances and words with scores in place of features, and each utterance's weakest phones."""
-        utterances, words = (_without_features(table) for table in tables[:2])
-        if self.shipped:
-            by_utterance, by_word = self.shipped.predict(tables.utterances, tables.words)
-            utterances, words = _with(utterances, by_utterance), _with(words, by_word)
+    @property
+    def measure(self) -> Assessment:
+        return Assessment(features=self.own is not None)
+
+    def score(self, tables: Tables) -> ScoreTables:
+        """`tables` come from `measure`, and the result has scores in place of their features."""
+        utterances, words, phones = (_without_features(table) for table in tables)
         if self.own:
             wrong = utterances["id"][utterances["text_match"] == "no"]
             if not (missing := set(self.own.features).difference(tables.utterances)):
@@ -65,7 +74,8 @@ class Graders:
                     "Fit it on the utterances or the words that `scoremodels extract` writes."
                 )
         right = words["utterance"].isin(utterances["id"][utterances["text_match"] == "yes"])
-        return Tables(utterances, words, _weakest_phones(tables.phones, words[right]))
+        weakest = _weakest_phones(tables.phones[tables.phones["word_id"].isin(words["id"][right])])
+        return ScoreTables(utterances, words, weakest, phones if "mispronounced" in phones else phones[:0])
 
 
 def _own_scores(grader: Grader, table: pd.DataFrame, wrong_text: pd.Series) -> pd.DataFrame:
@@ -79,24 +89,30 @@ def _own_scores(grader: Grader, table: pd.DataFrame, wrong_text: pd.Series) -> p
     return pd.DataFrame(scores, table.index).where(table["status"] == OK)
 
 
-def _weakest_phones(phones: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
-    """The phones that another fits better, by that margin times the points that their word lost."""
-    margin, rival = ("f_nn_margin", "nn_rival") if "nn_rival" in phones else ("f_margin", "rival")
-    # A user's grader of word accuracy has a scale of its own.
-    shipped = "machine_accuracy" in words and "machine_accuracy_level" not in words
-    score = words.set_index("id")["machine_accuracy"] if shipped else pd.Series(0.0, words["id"])
-    word_score = phones["word_id"].map(score).astype(float)
-    weak = phones[["id", "word_id", "utterance", "word", "phone", "start", "end"]].assign(
-        sounds_like=phones[rival], weakness=-phones[margin] * (10 - word_score) / 10
-    )[(word_score < WEAK_WORD) & (phones[margin] < 0)]
-    weak = weak.sort_values("weakness", ascending=False, kind="stable").groupby("utterance").head(WEAKEST)
+def _weakest_phones(phones: pd.DataFrame) -> pd.DataFrame:
+    """The worst of the mispronounced phones; without a shipped grader, of those that another fits better."""
+    if "mispronounced" in phones:
+        weak = phones.assign(weakness=TOP_OF_PHONES - phones["machine_accuracy"])[
+            phones["mispronounced"].astype(bool)
+        ]
+    else:
+        margin, rival = ("f_nn_margin", "nn_rival") if "nn_rival" in phones else ("f_margin", "rival")
+        weak = phones.assign(sounds_like=phones[rival], weakness=-phones[margin])[phones[margin] < 0]
+    weak = (
+        weak[_OF_WEAK_PHONES]
+        .sort_values("weakness", ascending=False, kind="stable")
+        .groupby("utterance")
+        .head(WEAKEST)
+    )
     return weak.iloc[
         np.argsort(pd.Index(phones["utterance"].unique()).get_indexer(weak["utterance"]), stable=True)
     ]
 
 
 def _without_features(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[:, ~table.columns.str.startswith("f_")]
+    # A failed recording's empty cells would turn counts into floats.
+    counts = {name: "Int64" for name in _COUNTS if name in table}
+    return table.loc[:, ~table.columns.str.startswith("f_")].astype(counts)
 
 
 def _without(table: pd.DataFrame, grader: Grader) -> pd.DataFrame:

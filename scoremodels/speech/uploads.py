@@ -11,8 +11,7 @@ from scorefeatures.decoding import open_recording
 from scorefeatures.errors import TooLong
 from scoremodels.errors import InputError
 from scoremodels.speech.manifest import input_errors
-from scoremodels.speech.scoring import _built_in, score_speech
-from scoremodels.speech.scoring_tables import default_backend
+from scoremodels.speech.scoring import open_backend, score_speech
 
 
 class RecordingTooLong(InputError):
@@ -39,7 +38,7 @@ def score_upload(audio: bytes, text: str | None, backend: str | None, max_second
 @input_errors()
 def warm_up(backend: str | None) -> str:
     """Load and compile all that scoring needs, by scoring a hum. Returns the back end's name."""
-    name = _built_in(backend or default_backend(None, False), ()).name
+    name = open_backend(backend).name
     time = np.arange(2 * RATE) / RATE
     hum = sum(np.sin(2 * np.pi * 120 * harmonic * time) / harmonic for harmonic in range(1, 30))
     with suppress(InputError):

@@ -18,7 +18,7 @@ from scorefeatures.neural.encoders import WINDOW, windows
 from scorefeatures.neural.letters import spelling_gap
 from scorefeatures.scores.pronunciation import PAPER_SCORES
 from scoremodels import InputError, score_speech
-from scoremodels.speech.scoring_grader import network_scores
+from scoremodels.speech.sentence_grader import network_scores
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -160,6 +160,36 @@ def test_numpy_evaluates_the_network_that_torch_trains():
     ours = network_scores(weights, utterances.numpy(), words.numpy(), np.repeat(np.arange(3), counts))
     for one, other in zip(ours, network(utterances, words, counts, torch.ones(6)), strict=True):
         np.testing.assert_allclose(one, other, atol=1e-5)
+
+
+def test_numpy_evaluates_the_network_of_phones_and_the_listener():
+    from experiments.speech_graders.listeners import ListenerNetwork, Shape
+    from experiments.speech_graders.phone_network import PhoneNetwork, Settings
+    from scorefeatures.feedback.evidence import Evidence
+    from scorefeatures.feedback.listener import Listener
+    from scoremodels.speech.phone_grader import phone_opinions
+
+    def arrays_of(network, prefix=""):
+        return {prefix + name: values.numpy().T[None] for name, values in network.state_dict().items()}
+
+    torch.manual_seed(0)
+    network = PhoneNetwork(4, 6, Settings()).eval().requires_grad_(False)
+    phone, word = torch.tensor([3, 0, 38, 7, 3]), torch.tensor([0, 0, 1, 2, 2])
+    measures, states = torch.randn(5, 4), torch.randn(5, 6)
+    arrays = arrays_of(network, "phones.") | {"measures.centre": 0, "states.centre": 0}
+    evidence = Evidence(phone.numpy(), word.numpy(), None, measures.numpy(), states.numpy())
+    ours = phone_opinions(arrays | {"measures.unit": 1, "states.unit": 1}, evidence)
+    np.testing.assert_allclose(
+        np.column_stack(ours), network(phone, measures, states, word, 0 * word), atol=1e-5
+    )
+
+    network = ListenerNetwork(6, 9, Shape(8, (1, 2), 1, 0)).eval().requires_grad_(False)
+    arrays = arrays_of(network) | {"centre": np.zeros(6), "unit": np.ones(6), "log_prior": np.zeros(9)}
+    frames = Listener(("A", "B", "SIL"), np.ones((3, 3)), arrays | {"distances": np.array([1, 2])}).frames(
+        states.numpy()
+    )
+    logits = network(states[None])[0]
+    np.testing.assert_allclose(frames[::2], logits - logits.amax(1, keepdim=True), atol=1e-5)
 
 
 @given(st.integers(1, 3 * WINDOW * HOP))

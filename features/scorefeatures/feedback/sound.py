@@ -1,0 +1,47 @@
+"""All that is computed from a recording before its text is known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scorefeatures.acoustic import AcousticModel
+from scorefeatures.audio import Speech
+from scorefeatures.neural.encoders import EncodedSpeech
+from scorefeatures.neural.head import normalised
+from scorefeatures.scores.pitch import pitch_track
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    speech: Speech
+    hmm: AcousticModel
+    frames: np.ndarray  # the HMM's, every 10 ms
+
+    @classmethod
+    def of(cls, speech: Speech, hmm: AcousticModel) -> "Sound":
+        return cls(speech, hmm, hmm.frames(speech.samples))
+
+    @cached_property
+    def monophones(self) -> np.ndarray:
+        """Frames by the HMM's context-free states: log-likelihoods, less each frame's best."""
+        states, columns = np.unique(self.hmm.monophones.ravel(), return_inverse=True)
+        likelihoods = self.hmm.log_likelihoods(self.frames, states)[:, columns]
+        return likelihoods - likelihoods.max(axis=1, keepdims=True)
+
+    @cached_property
+    def semitones(self) -> np.ndarray:
+        """Pitch every 10 ms, from the recording's median, or NaN where there is no voice."""
+        pitch = 12 * np.log2(pitch_track(self.speech.samples))
+        return pitch if np.isnan(pitch).all() else pitch - np.nanmedian(pitch)
+
+    @cached_property
+    def states(self) -> np.ndarray | None:
+        """With the neural back end, the encoder's states every 20 ms: the mean of its kept layers."""
+        if not isinstance(self.speech, EncodedSpeech):
+            return None
+        windows = next(iter(self.speech.encoded.values()))
+        layers, _, channels = windows[0].shape
+        return np.concatenate(
+            [normalised(each).reshape(-1, layers, channels).mean(axis=1) for each in windows]
+        )
