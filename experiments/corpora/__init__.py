@@ -1,0 +1,1 @@
+"""The data folder, built from the public downloads that docs/corpora.md lists."""
