@@ -54,7 +54,7 @@ CHOICE = Chapter(
         Listing(
             "model_by_rule",
             "QWK by model and rule",
-            "Select a figure to open that system. A dot is a rule that does not suit the model.",
+            "Select a figure to open that system. Any dot is a rule that does not suit the model.",
             source="leaderboard",
         ),
         Figure(
@@ -68,7 +68,8 @@ CHOICE = Chapter(
             "differences",
             "Against the leader",
             "The leader has the highest QWK on this test, which may be luck. A system that is tied with it "
-            "may be the best, and one that is behind is not.",
+            "may be the best, and one that is behind is not. The standing allows for the number of systems, "
+            "so a tied one's own interval can exclude zero.",
             "system qwk difference regret_high standing",
             source="leaderboard",
             headings={"difference": "Minus the leader's"},
@@ -104,8 +105,8 @@ AGREEMENT = Chapter(
         Listing(
             "candidates",
             "Per candidate",
-            "Each candidate's mean machine score against the mean human score. Errors on single responses "
-            "partly cancel in a mean.",
+            "Each group of responses counts as a candidate, whose mean machine score is set against the mean "
+            "human score. Errors on single responses partly cancel in a mean.",
             in_view=_FEW,
         ),
         Listing("distribution", "Levels given by every system", in_view=_FEW),

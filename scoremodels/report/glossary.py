@@ -69,6 +69,14 @@ HEADINGS = {
     "Groups": "The number of independent sources of those responses, such as speakers.",
     "p": "How often chance alone would give a difference this large. Under 0.05 is commonly taken as real.",
 }
+# A browser would break the line after a flag's hyphens, or before a limit's value.
+_KEPT_WHOLE = re.compile(r"((?<![\w-])--[a-z][a-z-]*|[≥≤] -?[\d.]*\d)")
+
+
+def _unbroken(text: str) -> Markup:
+    joined = Markup('<span class="joined">{}</span>')
+    pieces = enumerate(_KEPT_WHOLE.split(text))
+    return Markup("").join(joined.format(piece) if place % 2 else piece for place, piece in pieces)
 
 
 class Glossary:
@@ -98,9 +106,9 @@ class Glossary:
                     marked = self._button(words, term)
                     if before or after:  # a line may break on either side of a button
                         marked = Markup('<span class="joined">{}{}{}</span>').format(before, marked, after)
-                    pieces += [escape(text[end : match.start()]), marked]
+                    pieces += [_unbroken(text[end : match.start()]), marked]
                     end = match.end()
-            self._marked[text] = Markup("").join([*pieces, text[end:]])
+            self._marked[text] = Markup("").join([*pieces, _unbroken(text[end:])])
         return self._marked[text]
 
     def heading(self, text: str) -> Markup:

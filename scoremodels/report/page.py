@@ -61,7 +61,10 @@ class _Builder:
         if chapter is contents.CHOICE:
             parts += meanings.models_and_rules(self.result)
         if chapter is contents.AGREEMENT:
-            said = [verdict.answer for verdict in self.result.verdicts if verdict.kind == "agreement"]
+            # The finding, where there is one, is the verdict and what follows from it.
+            said = [text for topic, text in self.result.findings if topic == "Agreement"] or [
+                verdict.answer for verdict in self.result.verdicts if verdict.kind == "agreement"
+            ]
             parts = [*(Text(answer, link=rates_link("agreement")) for answer in said), *parts]
         return Section(chapter.title, parts, self._worded(chapter.about))
 

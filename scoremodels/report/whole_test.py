@@ -221,7 +221,8 @@ def _grid(test: WholeTestAnalysis) -> list[Part]:
 def _cells(test: WholeTestAnalysis) -> Table:
     table = test.tables["cells"]
     named = table.assign(cell=[cell_name(row) for row in table.to_dict("records")])
-    columns = ["cell", "scale", "size", "n_test", "qwk", "verdict", "missed", "leader", "leader_qwk"]
+    # A phone shows only the first three.
+    columns = ["cell", "qwk", "verdict", "missed", "scale", "size", "n_test", "leader", "leader_qwk"]
     sheet = sheet_of(named, columns, len(named), _HEADINGS | {"cell": "Cell"})
     for row, folder in zip(sheet.rows, cell_folders(test).values(), strict=True):
         row[0] = row[0]._replace(link=f"{folder}/report.html")

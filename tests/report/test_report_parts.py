@@ -99,7 +99,9 @@ def test_every_latex_table_compiles_whatever_its_text(full_report, tmp_path):
 
 
 @quickly
-@given(st.lists(st.sampled_from([*"<>&\"'() ,r", "QWK", "raw scores", "Raw score", "<b>"]), max_size=12))
+@given(
+    st.lists(st.sampled_from([*"<>&\"'() ,r", "QWK", "raw scores", "Raw score", "<b>", "--a"]), max_size=12)
+)
 def test_marking_terms_leaves_the_text_as_it_was(pieces):
     text = "".join(pieces)
     assert "".join(ElementTree.fromstring(f"<p>{Glossary({}, {}).prose(text)}</p>").itertext()) == text
@@ -110,6 +112,11 @@ def test_a_term_is_marked_once_and_only_as_a_whole_word():
     assert glossary.prose("QWK, QWK, f_r, r-value and a round of raw scores").count("<button") == 2
     assert [term for _, term, _ in glossary.used()] == ["QWK", "raw score"]
     assert "<button" in glossary.heading("round")
+
+
+def test_a_flag_or_a_limit_is_not_broken_across_lines():
+    marked = Glossary({}, {}).prose("Give --per-prompt, for a gain ≥ -0.10.")
+    assert re.findall('"joined">(.*?)<', marked) == ["--per-prompt", "≥ -0.10"]
 
 
 @quickly
