@@ -1,13 +1,16 @@
 """The commands that put a grader to work."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scoremodels.cli import options as given
 from scoremodels.cli.console import say
 from scoremodels.errors import InputError, counted, option
+
+if TYPE_CHECKING:
+    from scoremodels.grader.whole_test import WholeTestGrader
 
 GraderFile = Annotated[Path, typer.Argument(metavar="GRADER", help="The file that `fit` wrote.")]
 NewTable = Annotated[Path, typer.Argument(help="The responses' features.")]
@@ -31,10 +34,10 @@ def predict(
     """Score new responses with a saved grader."""
     from scoremodels.deploy.batch import NewResponses, write_scores
     from scoremodels.grader.contributions import method_of
-    from scoremodels.grader.saved import refit_note, whole_test_of
+    from scoremodels.grader.saved import refit_note
 
     _check_out(out, "scores", grader, table)
-    saved = whole_test_of(grader)
+    [saved] = read_graders([grader], [table], "predict GRADER TABLE")
     tally = write_scores(saved, NewResponses(table, id, encoding, sheet), out, review_budget, explain)
     if any(cell.provenance.get("simulated") for cell in saved.cells.values()):
         say("This grader was fitted to simulated data.")
@@ -53,9 +56,10 @@ def predict(
             f"The machine should not score {unusual:,} of the {tally.rows:,}: 'unusual' gives the cause, and "
             "'review' is True. Report a human's score for those."
         )
-    if review_budget is not None:
+    if review_budget is not None or tally.marked:
         human = "'human'" if len(saved.traits) == 1 else "the 'human_' columns"
-        typer.echo(f"{tally.marked:,} are marked for review. Fill in {human}, then run `scoremodels merge`.")
+        marked = f"{tally.marked:,} {'is' if tally.marked == 1 else 'are'} marked for review"
+        typer.echo(f"{marked}. Fill in {human}, then run `scoremodels merge`.")
 
 
 def merge(
@@ -76,10 +80,9 @@ def merge(
     """Merge human reviews with the machine's scores, in a table that can feed the next fit."""
     from scoremodels.deploy.batch import NewResponses
     from scoremodels.deploy.reviews import read_reviews, write_merged
-    from scoremodels.grader.saved import whole_test_of
 
     _check_out(out, "merged table", grader, table, reviews)
-    saved = whole_test_of(grader)
+    [saved] = read_graders([grader], [table, reviews], "merge GRADER TABLE REVIEWS")
     human = read_reviews(saved, reviews, names_in(score), names_in(exclude), id, encoding)
     tally, counts = write_merged(saved, NewResponses(table, id, encoding, sheet), human, out, average)
     say(*(f"Warning: {warning}" for warning in human.table.warnings), *tally.notes())
@@ -92,6 +95,31 @@ def merge(
     final = "'final_score'" if len(saved.traits) == 1 else "the 'final_score_' columns"
     next_fit = option("score", ",".join(saved.traits))
     typer.echo(f"Report {final}. The next fit takes {next_fit}, which is human scores alone.")
+
+
+def read_graders(paths: list[Path], tables: list[Path], usage: str) -> list["WholeTestGrader"]:
+    """`tables` are the command's other arguments, among which a grader may have been put by mistake."""
+    from scoremodels.grader.saved import whole_test_of
+
+    try:
+        return [whole_test_of(path) for path in paths]
+    except InputError:
+        if misplaced := next(filter(_is_grader, tables), None):
+            raise InputError(
+                f"The arguments seem to be swapped: {misplaced.name} is a grader, and stands where a table "
+                f"should. The order is `scoremodels {usage}`."
+            ) from None
+        raise
+
+
+def _is_grader(path: Path) -> bool:
+    from scoremodels.store.document import read_document
+
+    try:
+        read_document(path)
+    except InputError:
+        return False
+    return True
 
 
 def names_in(text: str | None) -> list[str]:

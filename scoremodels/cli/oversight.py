@@ -9,7 +9,7 @@ import typer
 
 from scoremodels.cli import options as given
 from scoremodels.cli.console import say
-from scoremodels.cli.graders import names_in
+from scoremodels.cli.graders import names_in, read_graders
 
 if TYPE_CHECKING:
     from scoremodels.deploy.administration import Administration, Roles
@@ -50,13 +50,12 @@ def compare(
     """Show what would change if a new grader replaced an old one."""
     from scoremodels.deploy.administration import Roles
     from scoremodels.deploy.comparison import Comparison, compare_on
-    from scoremodels.grader.saved import whole_test_of
 
     Comparison.check_folder(out, [old, new, table])
-    graders = whole_test_of(old), whole_test_of(new)
+    before, after = read_graders([old, new], [table], "compare OLD NEW TABLE")
     roles = Roles(names_in(score), id, group, names_in(subgroups), names_in(exclude))
-    responses = _read(table, encoding, sheet, where, roles, graders)
-    _show(compare_on(*graders, responses, pass_mark, [old.name, new.name]), out)
+    responses = _read(table, encoding, sheet, where, roles, [before, after])
+    _show(compare_on(before, after, responses, pass_mark, [old.name, new.name]), out)
 
 
 def monitor(
@@ -77,10 +76,9 @@ def monitor(
     """Check a new batch against what a grader was trained on."""
     from scoremodels.deploy.administration import Roles
     from scoremodels.deploy.monitoring import Monitoring, monitor_on
-    from scoremodels.grader.saved import whole_test_of
 
     Monitoring.check_folder(out, [grader, table])
-    saved = whole_test_of(grader)
+    [saved] = read_graders([grader], [table], "monitor GRADER TABLE")
     roles = Roles(names_in(score), None, group, names_in(subgroups), names_in(exclude))
     result = monitor_on(saved, _read(table, encoding, sheet, where, roles, [saved]), grader.name)
     _show(result, out)

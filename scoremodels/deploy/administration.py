@@ -16,9 +16,11 @@ from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table, fold
 from scoremodels.deploy.batch import ids_of, inputs_of
 from scoremodels.deploy.tally import BROKEN
-from scoremodels.errors import InputError, counted, listing, option
+from scoremodels.errors import InputError, counted, is_option, listing, option
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.grader.whole_test import Part, WholeTestGrader
+
+_MACHINE_COLUMNS = ("final_score", "machine_score", "machine_raw")
 
 
 class Roles(NamedTuple):
@@ -83,8 +85,14 @@ class Administration:
         return np.where(self.table.broken[rows], BROKEN, np.asarray(unusual, dtype=object))
 
     def check_scores(self, traits: Sequence[str]) -> None:
-        """Refuse a column of human scores that belongs to none of these traits."""
+        """Refuse a column of human scores that is the machine's, or belongs to none of these traits."""
         scores = self.roles.scores
+        merged = any(name.startswith("scored_by") for name in self.table.names)
+        if merged and (own := [name for name in scores if name.startswith(_MACHINE_COLUMNS)]):
+            raise InputError(
+                f"merge puts the machine's scores in {listing(own)}. For the humans' alone, give "
+                f"{score_option(','.join(traits))}."
+            )
         if len(traits) == 1 and len(scores) == 1:
             return
         if strangers := [name for name in scores if fold(name) not in map(fold, traits)]:
@@ -111,6 +119,28 @@ class Administration:
                 f"{option('exclude', code)}."
             )
         return values
+
+    def rated_for_review(self, part: Part, human: Floats) -> bool:
+        """Whether a part's human scores are of the rows chosen for review, which are the hardest to score."""
+        rated = ~np.isnan(human)
+        if name := next(
+            (name for name in (f"scored_by_{part.trait}", "scored_by") if name in self.table), ""
+        ):
+            chosen = self.table.text(name).isin(["human", "both"]).to_numpy(bool)[part.rows]
+        elif "review" in self.table:
+            chosen = (self.table.text("review").str.lower() == "true").to_numpy(bool)[part.rows]
+            if (rated & ~chosen).any():  # the rating did not follow predict's marks
+                return False
+        else:
+            return False
+        # Scores for the whole batch are no selection, unless the other rows were left out.
+        others_lack_scores = bool(self.log.left_out) if chosen.all() else (~rated & ~chosen).any()
+        return bool((rated & chosen).any() and others_lack_scores)
+
+
+def score_option(columns: str | None = None) -> str:
+    """How to give the human scores: a flag of the commands, and `y` in Python."""
+    return option("score" if is_option("score") else "y", columns)
 
 
 def from_python(

@@ -18,6 +18,9 @@ from scoremodels.files import staged_table
 from scoremodels.grader import WholeTestGrader
 from scoremodels.routing import choose
 
+# No sum of squares overflows below this, and neither does a tree's single precision.
+_LARGEST = 1e30
+
 
 def as_written(scores: Any) -> NDArray[np.object_]:
     """Scores as people write them: 3 and not 3.0, a label as it is, and nothing for none."""
@@ -34,7 +37,7 @@ def inputs_of(table: Table, grader: WholeTestGrader) -> pd.DataFrame:
         raise InputError(f"{table.source} lacks the grader's feature columns {listing(missing)}. {remedy}")
     # A pipeline that was fitted in Python may read text too.
     numeric = {name for cell in grader.cells.values() for name in cell.profile_.names}
-    inputs = table.matrix([name for name in grader.features if name in numeric])
+    inputs = _bounded(table.matrix([name for name in grader.features if name in numeric]), grader)
     inputs = inputs.assign(**{name: table.text(name) for name in grader.features if name not in numeric})
     if prompt := grader.prompt_name:
         if prompt not in table:
@@ -44,6 +47,13 @@ def inputs_of(table: Table, grader: WholeTestGrader) -> pd.DataFrame:
             )
         inputs[prompt] = table.text(prompt)
     return inputs
+
+
+def _bounded(features: pd.DataFrame, grader: WholeTestGrader) -> pd.DataFrame:
+    """A cell such as 1e300 is pulled in to where arithmetic works, and stays far outside the usual range."""
+    usual = np.hstack([cell.profile_.usual_range for cell in grader.cells.values()])
+    limit = np.abs(2 * usual[np.isfinite(usual)]).max(initial=_LARGEST)
+    return features.clip(-limit, limit) if (np.abs(features.to_numpy()) > limit).any() else features
 
 
 def ids_of(table: Table, name: str | None, rows_before: int = 0) -> pd.Series:
@@ -105,7 +115,7 @@ def write_scores(
                 del scores["review_priority"]
             else:
                 scores["review"] |= chosen[tally.rows :][: len(scores)]
-                scores[[grader.column("human", trait) for trait in grader.traits]] = ""
+            scores[[grader.column("human", trait) for trait in grader.traits]] = ""
             add(scores)
             tally.add(chunk, inputs, scores)
     return tally

@@ -28,6 +28,17 @@ def change_counts(old: Floats, new: Floats, scale: Scale, bootstrap: Bootstrap) 
     }
 
 
+def cause_counts(change: Floats, by_raw: Floats | None, by_rule: Floats | None) -> Row:
+    """How many changed scores would move the same way by the new raw scores alone, and by the new rule."""
+    return {
+        "changed": np.count_nonzero(np.abs(change) > TOLERANCE),
+        **{
+            name: np.nan if alone is None else np.count_nonzero(alone * change > TOLERANCE)
+            for name, alone in (("by_raw", by_raw), ("by_rule", by_rule))
+        },
+    }
+
+
 def flip_counts(passed: NDArray[np.bool_], passes: NDArray[np.bool_], bootstrap: Bootstrap) -> Row:
     rows, net = bootstrap.sums([np.ones(len(passed)), passes.astype(float) - passed])
     return {

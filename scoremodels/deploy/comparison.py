@@ -15,6 +15,7 @@ from scoremodels.deploy.administration import Administration, from_python
 from scoremodels.deploy.batch import as_written
 from scoremodels.deploy.changes import (
     Row,
+    cause_counts,
     change_counts,
     changes_by_subgroup,
     feature_changes,
@@ -28,6 +29,7 @@ from scoremodels.errors import InputError, counted, listing, option
 from scoremodels.evaluation.agreement import TOLERANCE, Floats, confusion
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.evaluation.significance import holm
+from scoremodels.grader.estimator import Grader
 from scoremodels.grader.saved import refit_note, whole_test_of
 from scoremodels.grader.whole_test import AnyGrader, WholeTestGrader
 
@@ -211,11 +213,47 @@ def _cell_tables(
             for before, after in product(np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1)), repeat=2)
         ],
     )
+    yield "causes", [_causes(pair, inputs, scale, scored)]
     yield "cut_points", _cut_points(pair, scale)
     yield "features", _features(pair, inputs, scored)
     if (rated := ~np.isnan(human)).sum() > 1:
         groups = responses.groups_of(rows[rated])
         yield "agreement", paired_agreement(human[rated], old[rated], new[rated], scale, groups)
+        if responses.rated_for_review(pair.old, human):
+            responses.log.warnings.append(
+                "The human scores are for the responses that were reviewed. Those are no random sample, and "
+                "count against the grader that chose them."
+            )
+
+
+def _causes(pair: Pair, inputs: tuple[pd.DataFrame, ...], scale: Scale, scored: pd.DataFrame) -> Row:
+    """Each grader's raw scores are put through the other's rule."""
+    old, new = pair.old.grader, pair.new.grader
+    before, after = scored[["old_value", "new_value"]].to_numpy().T
+    moved = scored["new_raw"] - scored["old_raw"]
+    if (moved.abs() <= TOLERANCE).all():
+        swapped = [before, after]
+    else:
+        old_X, new_X = (X.iloc[pair.old.rows] for X in inputs)
+        swapped = [_by_rule_of(old, new, new_X, scale), _by_rule_of(new, old, old_X, scale)]
+    usual = moved[scored["unusual"] == ""]
+    return {
+        **cause_counts(after - before, *(None if levels is None else levels - before for levels in swapped)),
+        "raw_change": usual.mean(),
+        "raw_change_sd": usual.std(ddof=0),
+        "old_rule": old.provenance.get("rule"),
+        "new_rule": new.provenance.get("rule"),
+    }
+
+
+def _by_rule_of(ruling: Grader, scoring: Grader, X: pd.DataFrame, scale: Scale) -> Floats | None:
+    """None where a rule without cut points may need probabilities that the other grader lacks."""
+    scores = scoring.scores(X)
+    has_cuts = getattr(ruling.rule_, "cut_points_", None) is not None
+    if not has_cuts and (scores.distribution is None or ruling.scale_ != scoring.scale_):
+        return None
+    levels = np.asarray(ruling.rule_.predict(scores))
+    return scale.encode(ruling.scale_.decode(levels) if levels.dtype.kind in "iuf" else levels)
 
 
 def _cut_points(pair: Pair, scale: Scale) -> list[Row]:

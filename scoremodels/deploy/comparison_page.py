@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from scoremodels.analysis.wording import joined
-from scoremodels.deploy.administration import Administration
+from scoremodels.deploy.administration import Administration, score_option
 from scoremodels.deploy.paged import (
     cell_name,
     described,
@@ -19,6 +20,7 @@ from scoremodels.deploy.paged import (
     sources,
 )
 from scoremodels.errors import counted, listing
+from scoremodels.evaluation.agreement import TOLERANCE
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
 from scoremodels.grader.whole_test import WholeTestGrader
 from scoremodels.report.charts import Axis, Forest, Guide
@@ -51,8 +53,8 @@ def comparison_page(
     if "subgroups" in tables:
         cards.append(_subgroups_card(tables["subgroups"]))
         sections.append(Section(_SUBGROUPS, list(_subgroups(tables["subgroups"]))))
-    if "features" in tables:
-        cards.append(_features_card(tables["features"]))
+    if tables["causes"]["changed"].any():
+        cards.append(_causes_card(tables))
     facts = [("Old", described(graders[0], names[0])), ("New", described(graders[1], names[1]))]
     sections.append(Section(_CAUSES, [Facts("The graders", facts), *_causes(tables)]))
     return Page(
@@ -94,7 +96,8 @@ def _flips_card(flips: pd.DataFrame, pass_mark: Any) -> Card:
 def _agreement_card(agreement: pd.DataFrame | None) -> Card:
     question = "Does the new grader agree better with humans?"
     if agreement is None:
-        return Card(question, "Not measured", "That takes human scores for some of these responses.")
+        detail = f"That takes human scores for some of these responses ({score_option()})."
+        return Card(question, "Not measured", detail)
     qwk = agreement[agreement["metric"] == "qwk"]
     sure = qwk[qwk["p_holm"] < 0.05]
     better, worse = sure[sure["difference"] > 0], sure[sure["difference"] < 0]
@@ -127,6 +130,9 @@ def _agreement_card(agreement: pd.DataFrame | None) -> Card:
 def _subgroups_card(subgroups: pd.DataFrame) -> Card:
     question = "Which subgroups does it affect more?"
     apart = subgroups[subgroups["p_holm"] < 0.05].sort_values("against_rest")
+    if (subgroups["groups"] < SAFE_GROUPS).all():
+        detail = f"No subgroup has the {SAFE_GROUPS} independent sources of responses that a test needs."
+        return Card(question, "Too few to tell", detail, "unsure", _SUBGROUPS)
     if apart.empty:
         detail = "No subgroup's mean change can be told from that of the rest."
         if small := (subgroups["groups"] < SAFE_GROUPS).sum():
@@ -138,18 +144,69 @@ def _subgroups_card(subgroups: pd.DataFrame) -> Card:
     return Card(question, f"It differs by {names}", detail, "unsure", _SUBGROUPS)
 
 
-def _features_card(features: pd.DataFrame) -> Card:
-    question = "Which features are behind it?"
-    movers = features[features["moved"] > 1e-9].nlargest(3, "moved")
-    if movers.empty:
-        return Card(question, "None", "Every feature counts the same in both raw scores.", section=_CAUSES)
-    weights = [
-        f"from {_weight(row['old_weight'])} to {_weight(row['new_weight'])} for "
-        f"{in_cell(row, row['feature'])}"
-        for _, row in movers.iterrows()
-    ]
-    detail = f"In raw score per SD, the weight goes {joined(weights)}."
-    return Card(question, f"{movers['feature'].iloc[0]} most of all", detail, section=_CAUSES)
+def _causes_card(tables: Tables) -> Card:
+    question, causes = "What is behind it?", tables["causes"].query("changed > 0")
+    changed, by_raw, by_rule = causes[["changed", "by_raw", "by_rule"]].sum(skipna=False)
+    (raw, of_raw), (rule, of_rule) = _raw_cause(causes, tables), _rule_cause(causes, tables)
+    if pd.isna(by_raw + by_rule):
+        answer, details = f"Either {rule} or {raw}", [of_rule, of_raw]
+    elif by_raw == 0 and by_rule == changed:
+        answer, details = rule, ["The raw scores alone would change none of those scores.", of_rule]
+    elif by_rule == 0 and by_raw == changed:
+        answer, details = raw, [of_raw]
+    else:
+        counts = (
+            f"Of the {changed:,.0f} changes, {rule} alone would make {by_rule:,.0f}, and the raw scores "
+            f"alone {by_raw:,.0f}."
+        )
+        if by_rule > 2 * by_raw:
+            answer, details = f"Mostly {rule}", [counts, of_rule]
+        elif by_raw > 2 * by_rule:
+            answer, details = f"Mostly {raw}", [counts, of_raw]
+        else:
+            answer, details = f"Both {rule} and {raw}", [counts, of_rule, of_raw]
+    return Card(question, answer[0].upper() + answer[1:], " ".join(filter(None, details)), section=_CAUSES)
+
+
+def _raw_cause(causes: pd.DataFrame, tables: Tables) -> tuple[str, str]:
+    """What moved the raw scores, as a phrase and in sentences."""
+    phrase, sentences = "the raw scores", []
+    # What moves all raw scores alike is no feature's doing.
+    alike = causes[causes["raw_change"].abs() > causes["raw_change_sd"] + TOLERANCE]
+    if len(alike):
+        row = alike.loc[alike["raw_change"].abs().idxmax()]
+        sentences.append(f"{in_cell(row, 'The mean raw score')} moves by {row['raw_change']:+.3f}.")
+    if "features" in tables and len(movers := _in_cells_of(causes, tables["features"]).query("moved > 1e-9")):
+        movers = movers.nlargest(3, "moved")
+        phrase = f"the weights, {movers['feature'].iloc[0]} most of all"
+        weights = [
+            f"from {_weight(row['old_weight'])} to {_weight(row['new_weight'])} for "
+            f"{in_cell(row, row['feature'])}"
+            for _, row in movers.iterrows()
+        ]
+        sentences.append(f"In raw score per SD, the weight goes {joined(weights)}.")
+    return "a shift in all the raw scores" if len(alike) == len(causes) else phrase, " ".join(sentences)
+
+
+def _rule_cause(causes: pd.DataFrame, tables: Tables) -> tuple[str, str]:
+    """How the raw scores are cut differently, as a phrase and in sentences."""
+    phrase, sentences = "the rule", []
+    if len(rules := causes.query("old_rule != new_rule")):
+        switches = dict.fromkeys(f"from {row.old_rule} to {row.new_rule}" for row in rules.itertuples())
+        sentences.append(f"The rule goes {joined(list(switches))}.")
+    if "cut_points" in tables and {"old", "new"} <= set(cuts := _in_cells_of(causes, tables["cut_points"])):
+        gaps = (cuts["new"] - cuts["old"]).abs()
+        if len(gaps := gaps[np.isfinite(gaps) & (gaps > TOLERANCE)]):
+            phrase, row = "the cut points", cuts.loc[gaps.idxmax()]
+            sentences.append(
+                f"The start of level {in_cell(row, row['level'])} moves most, from a raw score of "
+                f"{row['old']:z.3f} to {row['new']:z.3f}."
+            )
+    return phrase, " ".join(sentences)
+
+
+def _in_cells_of(causes: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.apply(cell_name, axis=1).isin(causes.apply(cell_name, axis=1))]
 
 
 def _changes(tables: Tables) -> Iterator[Part]:
@@ -215,6 +272,15 @@ def _subgroups(subgroups: pd.DataFrame) -> Iterator[Part]:
 
 
 def _causes(tables: Tables) -> Iterator[Part]:
+    yield shown(
+        "causes",
+        "Raw scores or rule",
+        tables["causes"],
+        "How many of the changed scores would move the same way with the new raw scores under the old rule, "
+        "and with the old raw scores under the new rule. Some need both, and for some either is enough.",
+        {"changed": "Changed", "by_raw": "By the raw scores alone", "by_rule": "By the rule alone"}
+        | {"raw_change": "Mean change in raw score", "old_rule": "Old rule", "new_rule": "New rule"},
+    )
     if "features" in tables:
         yield shown(
             "features",

@@ -45,8 +45,7 @@ def measure_drift(
     is_far = (np.abs(column - inside) > 0 for column, inside in zip(columns, tamed, strict=True))
     sides = _Sides(training.grouped, groups is not None)
 
-    values = Averages.of(columns, group_of)
-    shift = sides.means(training.values, values)[:3]
+    shift = sides.means(training.values, Averages.of(tamed, group_of))
     spread = sides.means(training.distances, Averages.of(distances_from(training.medians, tamed), group_of))
     empties = Averages.of((np.isnan(column).astype(float) for column in columns), group_of)
     far = Averages.of((column.astype(float) for column in is_far), group_of)
@@ -57,9 +56,9 @@ def measure_drift(
             "subject": [*names, SCORE],
             "training_mean": training.values.mean,
             "training_sd": training.values.sd,
-            "mean": values.mean,
-            **_with_interval("shift", ratio(shift, training.values.sd)),
-            "shift_p": sides.means(training.values, Averages.of(tamed, group_of))[3],
+            "mean": Averages.of(columns, group_of).mean,
+            **_with_interval("shift", ratio(shift[:3], training.values.sd)),
+            "shift_p": shift[3],
             **_with_interval("spread", np.maximum(ratio(spread[:3], training.distances.mean), -1)),
             "spread_p": np.where(training.distances.mean > 0, spread[3], np.nan),
             "training_empty": training.empties.mean,

@@ -164,14 +164,17 @@ def _cell_tables(
         low, high = scale.encode(scored["low"]), scale.encode(scored["high"])
         rated_groups = responses.groups_of(part.rows[rated])
         now = measure_agreement(human[rated], score[rated], low[rated], high[rated], scale, rated_groups)
-        yield "agreement", [_change_in_agreement(profile.agreement, now)]
+        yield (
+            "agreement",
+            [_change_in_agreement(profile.agreement, now, responses.rated_for_review(part, human))],
+        )
     if responses.subgroups:
         subgroups = {name: values[part.rows] for name, values in responses.subgroups.items()}
         yield "subgroups", _by_subgroup(subgroups, score, human, causes != "", Bootstrap(len(score), groups))
 
 
-def _change_in_agreement(before: Agreement, now: Agreement) -> Row:
-    """`p` is one-sided, for a fall."""
+def _change_in_agreement(before: Agreement, now: Agreement, reviewed: bool) -> Row:
+    """`p` is one-sided, for a fall. Reviewed responses agree less by design, so they get no test."""
     variances, groups = (before.qwk_variance, now.qwk_variance), (before.groups, now.groups)
     change, low, high, p = welch(now.qwk - before.qwk, variances, groups)
     measured = {name: value for name, value in asdict(now).items() if name not in ("rows", "qwk_variance")}
@@ -181,7 +184,8 @@ def _change_in_agreement(before: Agreement, now: Agreement) -> Row:
         **columns_of("training_qwk", Estimate(before.qwk, before.qwk_low, before.qwk_high)),
         "training_rmse": before.rmse,
         **columns_of("change", Estimate(change, low, high)),
-        "p": np.nan if now.groups < SAFE_GROUPS else p / 2 if change < 0 else 1 - p / 2,
+        "reviewed": reviewed,
+        "p": np.nan if reviewed or now.groups < SAFE_GROUPS else p / 2 if change < 0 else 1 - p / 2,
     }
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from scoremodels.deploy.administration import Administration
-from scoremodels.deploy.drift import SCORE
+from scoremodels.deploy.administration import Administration, score_option
+from scoremodels.deploy.drift import CHECKS, SCORE
 from scoremodels.deploy.paged import (
     described,
     estimate_of,
@@ -25,6 +25,7 @@ from scoremodels.report.parts import Card, Facts, Page, Part, Picture, Section
 
 Tables = dict[str, pd.DataFrame]
 _DRIFT, _SCORES, _AGREEMENT, _BATCH = "Drift", "Scores", "Agreement with humans", "The batch"
+_TOO_SMALL, _PERHAPS = "Too small a batch to tell", "Perhaps, but not enough for an alarm"
 _MOST_DRAWN = 30
 _MOST_NAMED = 5
 
@@ -32,7 +33,7 @@ _MOST_NAMED = 5
 def monitoring_page(tables: Tables, responses: Administration, grader: WholeTestGrader, name: str) -> Page:
     cards = [
         _drift_card(tables),
-        _scores_card(tables["drift"]),
+        _scores_card(tables["drift"], tables["batch"]),
         _agreement_card(tables.get("agreement"), tables["batch"]),
         _unusual_card(tables),
     ]
@@ -79,18 +80,23 @@ def _drift_card(tables: Tables) -> Card:
         return Card(question, answer, " ".join(sentences), "bad", _DRIFT)
     reach = ((drift["shift_high"] - drift["shift_low"]) / 2).dropna()
     if reach.empty:
-        return Card(question, "Too small a batch to tell", "No shift has an interval.", "unsure", _DRIFT)
-    detail = (
-        "No feature or score has changed by more than chance would explain. A typical shift is known to "
-        f"within {reach.median():.2f} SD, and one of under twice that could be missed."
+        return Card(question, _TOO_SMALL, "No shift has an interval.", "unsure", _DRIFT)
+    missed = (
+        f"A shift of less than about {2 * reach.median():.2f} SD could be missed in a batch of this size."
     )
-    is_small = (tables["batch"]["groups"] < SAFE_GROUPS).all()
-    return Card(question, "No drift was found", detail, "unsure" if is_small else "good", _DRIFT)
+    small = tables["batch"]["groups"] < SAFE_GROUPS
+    if small.all():
+        return Card(question, _TOO_SMALL, missed, "unsure", _DRIFT)
+    detail = f"No change in a feature or score is both large enough and sure enough for an alarm. {missed}"
+    if small.any():
+        detail += f" For {small.sum()} of the {len(small)} graders, there are too few responses to tell."
+    return Card(question, "No drift was found", detail, "unsure" if small.any() else "good", _DRIFT)
 
 
 def _what_changed(row: pd.Series) -> str:
+    at_least = "at least " if row["far"] > 0.5 else ""  # far values are pulled in
     changes = {
-        "shift": f"has shifted by {signed(row, 'shift', '.2f', ' SD')}",
+        "shift": f"has shifted by {at_least}{signed(row, 'shift', '.2f', ' SD')}",
         "spread": f"is {abs(row['spread']):.0%} {'more' if row['spread'] > 0 else 'less'} spread out",
         "empty": f"is empty in {row['training_empty'] + row['empty']:z.1%} of the rows, against "
         f"{row['training_empty']:.1%} in training",
@@ -100,7 +106,7 @@ def _what_changed(row: pd.Series) -> str:
     return f"{in_cell(row, subject)} {' and '.join(changes[cause] for cause in row['cause'].split(', '))}."
 
 
-def _scores_card(drift: pd.DataFrame) -> Card:
+def _scores_card(drift: pd.DataFrame, batch: pd.DataFrame) -> Card:
     question, scores = "Have the scores moved?", _largest_first(drift[drift["subject"] == SCORE])
     row = scores.iloc[0]
     detail = (
@@ -110,6 +116,13 @@ def _scores_card(drift: pd.DataFrame) -> Card:
     if len(scores) > 1:
         detail += f" That is the most notable of {len(scores)}."
     if not row["drifted"]:
+        if (batch["groups"] < SAFE_GROUPS).all():
+            return Card(question, _TOO_SMALL, detail, "unsure", _SCORES)
+        if row["shift_low"] > 0 or row["shift_high"] < 0:
+            detail += (
+                f" An alarm allows for all the other tests, and needs {CHECKS['shift'].smallest} SD or more."
+            )
+            return Card(question, _PERHAPS, detail, "unsure", _SCORES)
         return Card(question, "No change was found", detail, "neutral", _SCORES)
     detail += " The candidates may have changed, or the measurements: only human scores can tell which."
     way = (
@@ -124,7 +137,16 @@ def _scores_card(drift: pd.DataFrame) -> Card:
 def _agreement_card(agreement: pd.DataFrame | None, batch: pd.DataFrame) -> Card:
     question = "Has agreement with humans fallen?"
     if agreement is None:
-        return Card(question, "Not measured", "That takes human scores for a random sample of the batch.")
+        detail = f"That takes human scores for a random sample of the batch ({score_option()})."
+        return Card(question, "Not measured", detail)
+    if agreement["reviewed"].all():
+        detail = (
+            "The human scores are for the responses that were reviewed. Those are chosen as the hardest to "
+            "score, so they agree less even when nothing is wrong. Have a random sample rated; if these are "
+            "one, drop the table's 'scored_by' or 'review' columns."
+        )
+        return Card(question, "Reviewed responses cannot tell", detail, "unsure", _AGREEMENT)
+    untested, agreement = agreement["reviewed"].sum(), agreement[~agreement["reviewed"]]
     row = agreement.sort_values(["fallen", "change"], ascending=[False, True]).iloc[0]
     detail = (
         f"{in_cell(row, 'QWK')} is {row['qwk']:z.3f} on {counted(row['n'], 'rated response')}, against "
@@ -133,7 +155,9 @@ def _agreement_card(agreement: pd.DataFrame | None, batch: pd.DataFrame) -> Card
     )
     if len(agreement) > 1:
         detail += f" That is the worst of {len(agreement)}."
-    if agreement["n"].sum() < batch["n"].sum():
+    if untested:
+        detail += f" Not tested: {counted(untested, 'grader')} with human scores only from review."
+    elif agreement["n"].sum() < batch["n"].sum():
         detail += " The rated responses must be a random sample: those marked for review are not."
     if row["fallen"]:
         answer = "Yes" if len(agreement) == 1 else f"Yes, in {agreement['fallen'].sum()} of {len(agreement)}"
@@ -144,7 +168,7 @@ def _agreement_card(agreement: pd.DataFrame | None, batch: pd.DataFrame) -> Card
         return Card(question, "QWK is lower, but errors are no larger", detail, "unsure", _AGREEMENT)
     # The interval may lie below zero without an alarm, which allows for all the other tests.
     if row["change_high"] < 0:
-        return Card(question, "Perhaps, but not enough for an alarm", detail, "unsure", _AGREEMENT)
+        return Card(question, _PERHAPS, detail, "unsure", _AGREEMENT)
     return Card(question, "No fall was found", detail, "good", _AGREEMENT)
 
 
@@ -184,8 +208,9 @@ def _drift(drift: pd.DataFrame) -> Iterator[Part]:
         "",
         "Every feature, and the score",
         ordered,
-        "Spread is the change in the mean distance from the training median. The tests allow for groups on "
-        "both sides and for their own number, so that at most one batch in twenty raises a false alarm.",
+        "Spread is the change in the mean distance from the training median. For that and the shift, far "
+        "values are pulled in to three SDs outside the training range. The tests allow for groups on both "
+        "sides and for their own number, so that at most one batch in twenty raises a false alarm.",
         {"subject": "Subject", "cause": "Alarm", "training_mean": "Training mean", "mean": "Batch mean"}
         | {
             "shift": "Shift, in SDs",
@@ -213,7 +238,8 @@ def _agreement(agreement: pd.DataFrame) -> Part:
         "Agreement in this batch and in training",
         agreement,
         "QWK also falls when the candidates are more alike, with no loss of accuracy. So an alarm needs a "
-        "larger RMSE too.",
+        "larger RMSE too."
+        + (" Responses chosen for review raise no alarm." if agreement["reviewed"].any() else ""),
         {"n": "N", "training_qwk": "Training QWK", "qwk": "QWK", "change": "Change", "fallen": "Fallen"}
         | {"training_rmse": "Training RMSE", "rmse": "RMSE", "smd": "SMD", "coverage": "Inside the range"},
         percent="coverage",

@@ -109,7 +109,7 @@ def write_merged(
     with staged_table(out, "merged table") as add:
         for chunk, inputs, scores in responses.scored(grader):
             merged = chunk.frame()
-            merged[[*map(chunk.find, grader.features)]] = inputs[list(grader.features)]
+            merged[[*map(chunk.find, grader.features)]] = chunk.matrix(grader.features)
             parts, added = grader.parts(inputs), {}
             waiting = np.zeros(len(chunk), dtype=bool)
             for trait in grader.traits:

@@ -80,6 +80,44 @@ def test_a_change_that_falls_on_one_subgroup_is_named(table, graders):
     assert all(words in same for words in ("change? None", "cannot tell", "None was found"))
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "answer"),
+    [
+        (400, {"rule": "rescale"}, "The cut points."),
+        (395, {"rule": "rescale"}, "Mostly the cut points."),
+        (400, {"rule": "mode"}, "The rule."),
+        (60, {"rule": "round"}, "The weights, f_"),
+    ],
+)
+def test_a_change_is_put_down_to_its_cause(table, rows, options, answer, tmp_path):
+    X, y = table.filter(like="f_"), table["score"]
+    old = fit(X[:400], y[:400], model="logit", rule="round", tune=False)
+    result = compare(old, fit(X[:rows], y[:rows], model="logit", tune=False, **options), X[400:])
+    assert f"behind it? {answer}" in result.summary()
+    assert ("the weight goes" in result.summary()) == (rows == 60)
+    assert "None" not in result.summary()
+    assert "By the rule alone" in result.save(tmp_path).read_text("utf-8")
+
+
+def test_a_shift_in_all_raw_scores_is_not_put_down_to_a_feature(table):
+    X, y = table.filter(like="f_"), table["score"]
+    old, new = (fit(X[:400] + sds * X.std(), y[:400], model="linear", rule="round") for sds in (0, 1))
+    assert "behind it? A shift in all the raw scores" in compare(old, new, X[400:]).summary()
+
+
+def test_a_rule_that_cannot_read_the_other_raw_scores_leaves_the_cause_open(table, graders):
+    X, y = table.filter(like="f_"), table["score"]
+    result = compare(graders[1], fit(X[:400], y[:400], rule="mode", tune=False), X[400:])
+    assert "Either the rule or the weights" in result.summary()
+    assert "from rescale to mode" in result.summary()
+
+
+def test_what_cannot_be_measured_says_why(table, graders):
+    summary = compare(*graders, table[400:412], groups="speaker", subgroups="gender").summary()
+    assert "Not measured. That takes human scores for some of these responses (y=)." in summary
+    assert "affect more? Too few to tell" in summary
+
+
 def test_a_version_1_grader_compares_and_says_what_a_refit_adds():
     responses = pd.read_csv(FIXTURES / "simulated-responses.csv")
     result = compare(FIXTURES / "logit.json", FIXTURES / "boosting.json", responses)

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from scoremodels import Grader, InputError, Rescale, Scale, fit, monitor, simulate
+from scoremodels import Grader, InputError, Rescale, Scale, compare, fit, monitor, simulate
 from scoremodels.deploy.drift import judge, measure_drift
 from scoremodels.grader.summaries import summarise
 
@@ -126,7 +126,43 @@ def test_a_tiny_batch_gets_a_page(table, grader, rows, tmp_path):
     assert not result.drifted
     assert "only a gross change" in result.summary()
     assert "nan" not in result.summary()
+    assert result.summary().count("Too small a batch to tell") == 2
     result.save(tmp_path)
+
+
+def test_a_shift_too_small_for_an_alarm_is_not_called_no_change(table, grader):
+    new = table[1200:]
+    features = new.filter(like="f_")
+    weaker = new.drop(new.assign(raw=grader.predict_raw(features)).nlargest(65, "raw").index)
+    result = monitor(grader, weaker)
+    score = result.drift.iloc[-1]
+    assert score["shift_high"] < 0
+    assert not score["drifted"]
+    assert "moved? Perhaps, but not enough for an alarm" in result.summary()
+    assert "of the batch (y=)." in result.summary()
+
+
+def test_reviewed_responses_raise_no_alarm_on_agreement(command, table, grader):
+    grader.save("grader.json")
+    new = table[1200:]
+    new.drop(columns="score").to_csv("new.csv", index=False)
+    hard = (new["score"] - grader.predict_raw(new)).abs().nlargest(120).index
+    new.loc[hard, ["id", "score"]].to_csv("reviews.csv", index=False)
+    command("merge grader.json new.csv reviews.csv --out merged.csv")
+    merged = pd.read_csv("merged.csv")
+    marked = merged.drop(columns="scored_by").assign(review=merged["score"].notna())
+    for reviewed in (merged, marked):
+        result = monitor(grader, reviewed, "score")
+        assert not result.drifted
+        assert "Reviewed responses cannot tell" in result.summary()
+    assert monitor(grader, merged.drop(columns="scored_by"), "score").drifted
+    # With a human score for every row, nothing was selected.
+    assert monitor(grader, merged.assign(score=new["score"].to_numpy()[::-1]), "score").drifted
+    line = "monitor grader.json merged.csv --out out"
+    assert "Reviewed responses cannot tell" in command(f"{line} --score score --where scored_by=human")
+    assert "give --score score" in command(f"{line} --score final_score", status=2)
+    assert "(--score)" in command(line)
+    assert "count against the grader that chose them" in compare(grader, grader, merged, "score").summary()
 
 
 def test_a_whole_test_is_watched_prompt_by_prompt(whole, test_table, tmp_path):

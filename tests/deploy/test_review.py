@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoremodels import fit
+from scoremodels import compare, fit, monitor
 
 
 def read(path):
@@ -40,6 +40,52 @@ def test_what_the_machine_should_not_score_goes_to_review_first(command, simulat
     merged = read("merged.csv")
     assert merged["needs_review"][:2].tolist() == ["", "mostly empty"]
     assert merged["final_score"][0] == "1"
+
+
+def test_scores_without_a_budget_can_be_filled_in_and_merged(command, simulated):
+    X = simulated.filter(like="f_")
+    fit(X, simulated["score"], model="linear").save("grader.json")
+    X[1:9].assign(f_word_types=[1e5, *X["f_word_types"][2:9]]).to_csv("new.csv", index_label="id")
+    assert "1 is marked for review. Fill in 'human'" in command(
+        "predict grader.json new.csv --out scores.csv"
+    )
+    scores = read("scores.csv")
+    scores.assign(human=scores["human"].mask(scores["review"] == "True", "2")).to_csv("done.csv", index=False)
+    command("merge grader.json new.csv done.csv --out merged.csv")
+    assert read("merged.csv")["scored_by"][:2].tolist() == ["human", "machine"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("model", ["linear", "logit", "gce", "cart"])
+def test_an_enormous_cell_goes_to_review_without_overflow(command, simulated, model):
+    X = simulated.filter(like="f_")
+    grader = fit(X, simulated["score"], model=model, tune=False)
+    grader.save("grader.json")
+    new = X.assign(f_word_types=[1e300, -1.7e308, *X["f_word_types"][2:]])
+    new.to_csv("new.csv", index_label="id")
+    command("predict grader.json new.csv --explain --review-budget 0.1 --out scores.csv")
+    assert read("scores.csv")["unusual"][:3].tolist() == ["f_word_types", "f_word_types", ""]
+    Path("reviews.csv").write_text("id,human\n0,1\n")
+    command("merge grader.json new.csv reviews.csv --out merged.csv")
+    assert float(read("merged.csv")["f_word_types"][0]) == 1e300
+    shifts = monitor(grader, new.drop(1)).drift.set_index("subject")["shift"]
+    assert 0 < shifts["f_word_types"] < 0.1
+    assert compare(grader, "grader.json", new).changes["unusual"][0] == "f_word_types"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict new.csv grader.json",
+        "merge new.csv new.csv grader.json",
+        "monitor new.csv grader.json",
+        "compare new.csv grader.json grader.json",
+    ],
+)
+def test_swapped_arguments_are_called_that(command, whole, test_table, line):
+    whole.save("grader.json")
+    test_table[:5].to_csv("new.csv", index=False)
+    assert "seem to be swapped: grader.json is a grader" in command(f"{line} --out out.csv", status=2)
 
 
 def test_features_that_are_usually_empty_or_zero_are_not_unusual(simulated):
