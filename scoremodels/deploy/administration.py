@@ -108,7 +108,8 @@ class Administration:
             return np.full(len(part.rows), np.nan)
         table = self.table.keep(np.isin(np.arange(len(self.table)), part.rows))
         reader = ScoreReader(None, self.roles.exclude, Log())
-        values = reader.read(table, named[0], scale if scale.labels else None)
+        with np.errstate(over="ignore", invalid="ignore"):  # an enormous score is refused below
+            values = reader.read(table, named[0], scale if scale.labels else None)
         # An inferred scale lacks the levels that no training row had, so only a score far beyond it is wrong.
         lowest, highest = scale.values[[0, -1]]
         if (wrong := np.abs(values - (lowest + highest) / 2) > highest - lowest).any():

@@ -42,7 +42,8 @@ class Reviews:
         table, column = self.table.keep(np.isin(np.arange(len(self.ids)), kept)), self.columns[trait]
         reader, text = ScoreReader(scale, self.codes, Log()), table.text(column).to_numpy(object)
         if scale:
-            value = reader.read(table, column, scale if scale.labels else None, strict=True)
+            with np.errstate(over="ignore"):  # an enormous score is refused as off the scale
+                value = reader.read(table, column, scale if scale.labels else None, strict=True)
             values[found], text = value[order], as_written(scale.decode(value))
         for code, rows in reader.excluded(table, column).items():
             text[rows] = code

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoremodels import compare, fit, monitor
+from scoremodels import InputError, compare, fit, monitor
 
 
 def read(path):
@@ -71,6 +71,11 @@ def test_an_enormous_cell_goes_to_review_without_overflow(command, simulated, mo
     shifts = monitor(grader, new.drop(1)).drift.set_index("subject")["shift"]
     assert 0 < shifts["f_word_types"] < 0.1
     assert compare(grader, "grader.json", new).changes["unusual"][0] == "f_word_types"
+
+    Path("reviews.csv").write_text("id,human\n0,1e300\n")
+    assert "not on the scale" in command("merge grader.json new.csv reviews.csv --out merged.csv", status=2)
+    with pytest.raises(InputError, match="far outside"):
+        monitor(grader, X, [1e300, *simulated["score"][1:]])
 
 
 @pytest.mark.parametrize(
