@@ -18,6 +18,7 @@ from sklearn.utils.validation import column_or_1d
 from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, option
 from scoremodels.rules.base import Scores
+from scoremodels.scorers.levels import distinct_levels
 from scoremodels.scorers.weights import Weights
 
 
@@ -49,7 +50,7 @@ class FittedScorer:
         cls, scorer: Any, X: Any, human: NDArray[np.float64], scale: Scale, weights: Weights = None
     ) -> "FittedScorer":
         """Fit a copy. Classifiers are given the levels that occur as 0, 1, 2..., which all of them accept."""
-        levels, position = np.unique(human, return_inverse=True)
+        levels, position = distinct_levels(human)
         if isinstance(scorer, FrozenEstimator):
             return cls(scorer, scale, scale.encode(scorer.classes_) if is_classifier(scorer) else levels)
         if len(levels) == 1:

@@ -13,7 +13,8 @@ def standardise(
     X: NDArray[np.float64], weights: NDArray[np.float64] | None = None
 ) -> tuple[NDArray[np.float64], ...]:
     """Return z-scores, means and SDs. A constant column becomes zeros, with an SD of 1."""
-    mean = np.average(X, axis=0, weights=weights)
+    # On rows of a few numbers, einsum sums twice as fast as `mean`.
+    mean = np.einsum("ij->j", X) / len(X) if weights is None else np.average(X, axis=0, weights=weights)
     Z = X - mean
     if weights is None:
         sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(X))
@@ -50,4 +51,4 @@ def informative_columns(Z: NDArray[np.float64]) -> NDArray[np.intp]:
     distinct = distinct[signatures[:, distinct].any(axis=0)]
     if len(distinct) >= len(Z) or len(distinct) > _MOST_COLUMNS_SEARCHED:
         return distinct
-    return distinct[independent_columns(Z[:, distinct])]
+    return distinct[independent_columns(Z if len(distinct) == Z.shape[1] else Z[:, distinct])]

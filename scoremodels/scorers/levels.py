@@ -13,6 +13,12 @@ from sklearn.utils.validation import validate_data
 from scoremodels.scorers.weights import Weights, rows_that_count
 
 
+def distinct_levels(scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """`np.unique` and its inverse, without its sort of every row, which is slow on so many ties."""
+    position, levels = pd.factorize(scores, sort=True, use_na_sentinel=False)
+    return levels.astype(scores.dtype), position
+
+
 class LevelClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier whose classes are the levels that it has seen: sorted, or as a Categorical orders them."""
 
@@ -25,13 +31,13 @@ class LevelClassifier(ClassifierMixin, BaseEstimator, ABC):
             if (codes < 0).any():
                 raise ValueError("y has a missing score. Leave that row out.")
             features, codes, weights = rows_that_count(features, codes, sample_weight)
-            seen, level = np.unique(codes, return_inverse=True)
+            seen, level = distinct_levels(codes)
             self.classes_ = order.categories.to_numpy()[seen]
         else:
             features, labels = validate_data(self, X, y, dtype=np.float64)
             check_classification_targets(labels)
             features, labels, weights = rows_that_count(features, labels, sample_weight)
-            self.classes_, level = np.unique(labels, return_inverse=True)
+            self.classes_, level = distinct_levels(labels)
         if len(self.classes_) < 2:
             raise ValueError("The training rows hold one class only; at least two levels are needed.")
         return features, level, weights

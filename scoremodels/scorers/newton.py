@@ -18,7 +18,8 @@ _DECREMENT = 1e-10
 _RUNAWAY_STEP = 1e-2
 # Stands in for the infinite thresholds at each end; keeps inf * 0 out of the derivatives.
 _FAR = 1e100
-_BLOCK_ROWS = 2048  # few enough to stay in the processor's cache
+_BLOCK_ROWS = 512  # few enough to stay in the processor's cache
+_NARROW = 40  # columns
 _THINNING, _ROWS_PER_SLOPE = 8, 40
 
 
@@ -41,10 +42,11 @@ class _Likelihood:
 
     def __init__(self, X: Floats, level: NDArray[np.intp], link: Link, penalty: Floats, weights: Weights):
         order = np.argsort(level.astype(np.min_scalar_type(level.max())), kind="stable")  # a radix sort
+        X = np.ascontiguousarray(X)  # or `take` would copy it all for each block
         # Column by column, since scaling twenty numbers at a time is slow.
         self.X, self.link, self.penalty = np.empty(X.shape, order="F"), link, penalty
         for start in range(0, len(X), _BLOCK_ROWS):
-            self.X[start : start + _BLOCK_ROWS] = X[order[start : start + _BLOCK_ROWS]]
+            self.X[start : start + _BLOCK_ROWS] = X.take(order[start : start + _BLOCK_ROWS], axis=0)
         self.weights = None if weights is None else weights[order]
         self.counts = np.bincount(level)
         self.ends = np.cumsum(self.counts)
@@ -77,11 +79,22 @@ class _Likelihood:
         as_upper, as_lower = uu + ul, ll + ul
         for cut, (below, above) in enumerate(pairwise(map(slice, self.starts, self.ends))):
             mixed[cut] = -as_upper[below] @ X[below] - as_lower[above] @ X[above]
-        root_weights, slope_block = np.sqrt(np.maximum(as_upper + as_lower, 0)), np.diag(self.penalty)
-        for start in range(0, len(X), _BLOCK_ROWS):
-            rows = X[start : start + _BLOCK_ROWS] * root_weights[start : start + _BLOCK_ROWS, None]
-            slope_block += rows.T @ rows
+        slope_block = np.diag(self.penalty) + _weighted_product(X, np.maximum(as_upper + as_lower, 0))
         return gradient, np.block([[threshold_block, mixed], [mixed.T, slope_block]])
+
+
+def _weighted_product(X: Floats, weights: Floats) -> Floats:
+    """X'WX. A symmetric product is half the arithmetic, but BLAS is slow at it on few columns."""
+    total, is_narrow = np.zeros((X.shape[1], X.shape[1])), X.shape[1] <= _NARROW
+    size = _BLOCK_ROWS if is_narrow else 4 * _BLOCK_ROWS
+    for start in range(0, len(X), size):
+        rows, weight = X[start : start + size], weights[start : start + size]
+        if is_narrow:
+            total += (rows.T * weight) @ rows
+        else:
+            scaled = rows * np.sqrt(weight)[:, None]
+            total += scaled.T @ scaled
+    return total
 
 
 def solve(

@@ -73,21 +73,22 @@ def _sum_over_pairs(
     Row i and a row j of a lower level violate the margin when s_j > s_i - 1. So i's partners below it are a
     suffix of the sorted rows, and its partners above it a prefix: running totals give their count and sum.
     """
-    first_lower = np.searchsorted(s, s - 1, side="right")
-    end_higher = np.searchsorted(s - 1, s, side="left")
+    first_lower = s.searchsorted(s - 1, side="right")
+    end_higher = (s - 1).searchsorted(s, side="left")
     # Of each row's violating partners, at lower and at higher levels: their count, and the sum of scores.
     terms = np.array([weight, weight * s] if squared else [weight])
     lower, higher = np.empty_like(terms), np.empty_like(terms)
-    below, at = np.zeros((2, len(terms), len(s) + 1))
-    everything = np.c_[np.zeros(len(terms)), terms.cumsum(axis=1)]
+    below, at, everything = np.zeros((3, len(terms), len(s) + 1))
+    # Methods and `take`, since on a small sample the time goes on NumPy's calls.
+    terms.cumsum(axis=1, out=everything[:, 1:])
     for k in range(level.max() + 1):
         here = level == k
-        rows = np.flatnonzero(here)
-        lower[:, rows] = below[:, -1:] - below[:, first_lower[rows]]
-        np.cumsum(terms * here, axis=1, out=at[:, 1:])
+        rows = here.nonzero()[0]
+        lower[:, rows] = below[:, -1:] - below.take(first_lower[rows], axis=1)
+        (terms * here).cumsum(axis=1, out=at[:, 1:])
         below += at
         ends = end_higher[rows]
-        higher[:, rows] = everything[:, ends] - below[:, ends]
+        higher[:, rows] = everything.take(ends, axis=1) - below.take(ends, axis=1)
     lower *= weight
     higher *= weight
 
