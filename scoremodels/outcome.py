@@ -24,7 +24,7 @@ class Detail:
     """Kept for the first repeat at the largest size: the fits that a report explains."""
 
     train_rows: NDArray[np.intp]
-    train_raw: NDArray[np.float64]  # what the rules were fitted on: out of fold if the scorer overfits
+    train_raw: NDArray[np.float64]  # out of fold if the scorer overfits and anything learns from them
     train_scores: Scores
     cut_points: dict[str, NDArray[np.float64]]  # rule -> the raw score at which each higher level starts
     distribution: NDArray[np.float64] | None  # test rows by levels

@@ -25,7 +25,7 @@ def grouped_folds(
     largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
     # Dealt there and back again, so that no fold gets the larger group of every round.
     fold_of_group = np.empty(len(sizes), dtype=np.intp)
-    fold_of_group[largest_first] = np.resize(np.r_[0:count, count - 1 : -1 : -1], len(sizes))
+    fold_of_group[largest_first] = np.r_[0:count, count - 1 : -1 : -1][np.arange(len(sizes)) % (2 * count)]
     fold_of_row = fold_of_group[group]
     for fold in range(count):
         yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)

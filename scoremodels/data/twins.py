@@ -86,8 +86,20 @@ def _neighbours(
         new = -2 * queries @ block.T + (block**2).sum(axis=1)
         closer = new.min(axis=1) < squares.min(axis=1, initial=np.inf)
         nearest[closer] = rows[new.argmin(axis=1)[closer]]
+        if start:
+            new = _those_below(new, squares[:, -1])
         squares = np.partition(np.hstack([squares, new]), _FAR - 1, axis=1)[:, :_FAR]
     return (np.sort(squares) + (queries**2).sum(axis=1)[:, None]).clip(0), nearest
+
+
+def _those_below(values: NDArray[np.float64], limits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each row's values under its limit, padded with infinity. They are few, and so cheap to rank."""
+    cells = np.flatnonzero(values < limits[:, None])
+    row = cells // values.shape[1]
+    place = np.arange(len(row)) - np.searchsorted(row, row)
+    packed = np.full((len(values), place.max(initial=0) + 1), np.inf)
+    packed[row, place] = values.take(cells)
+    return packed
 
 
 def _chance(distances: NDArray[np.float64], features: int) -> NDArray[np.float64]:

@@ -72,7 +72,7 @@ class FitCache:
 
     def _path(self, job: Job) -> Path:
         parts = [self._digest(part) for part in (job.grader, job.rules, job.train, job.test)]
-        key = fingerprint([*parts, job.detailed, job.explained])
+        key = fingerprint([*parts, job.detailed, job.explained, job.held_out])
         return self._folder / f"{self._prefix}-{key[:32]}.npz"
 
     def _digest(self, part: Any) -> str:

@@ -10,6 +10,7 @@ from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import Plan
 from scoremodels.fitting.task import Job, jobs_of, run_task
 from scoremodels.fitting.workers import worker_count, worker_pool
+from scoremodels.grader.memory import StepMemory
 from scoremodels.grader.sample import Sample
 from scoremodels.options import Execution
 from scoremodels.outcome import Outcome
@@ -18,11 +19,10 @@ from scoremodels.outcome import Outcome
 def run_plan(
     rows: Sample, plan: Plan, lineup: Lineup, seed: int, execution: Execution, kept: FitCache | None
 ) -> list[Outcome]:
-    jobs = jobs_of(plan, lineup, seed, execution.time_limit)
+    jobs = jobs_of(plan, lineup, seed, execution.time_limit, rows.has_raters)
     done = {job.task: outcome for job in jobs if kept and (outcome := kept.load(job))}
     found = len(done)
-    # The longest first, so that no worker is left alone with one at the end.
-    waiting = {job.task: job for job in sorted(jobs, key=lambda job: -job.task.size) if job.task not in done}
+    waiting = {job.task: job for job in sorted(jobs, key=_turn) if job.task not in done}
     report = execution.progress or (lambda *counts: None)
     report(found, len(jobs), found)
 
@@ -37,7 +37,13 @@ def run_plan(
     return [done[job.task] for job in jobs]
 
 
+def _turn(job: Job) -> tuple[int, int, int, str]:
+    """The longest first, so that no worker ends alone with one; then by what they can share."""
+    return -job.task.size, job.task.repeat, job.task.fold, job.task.selection
+
+
 def _run_jobs(jobs: list[Job], rows: Sample, execution: Execution) -> Iterator[Outcome]:
+    rows = replace(rows, memory=StepMemory())
     with worker_pool(min(worker_count(execution.jobs), len(jobs)), execution.scheduler, shared=[rows]):
         calls = (delayed(run_task)(job, rows) for job in jobs)
         yield from Parallel(return_as="generator_unordered", batch_size=1)(calls)

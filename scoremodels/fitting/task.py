@@ -44,6 +44,7 @@ class Job:
     test: NDArray[np.intp]
     detailed: bool
     time_limit: float | None  # seconds for a plug-in, which then runs in a process of its own
+    held_out: bool  # whether anything reads the training rows' scores, which must then be out of fold
 
     @property
     def explained(self) -> bool:
@@ -51,14 +52,18 @@ class Job:
         return self.detailed and self.task.fold * len(self.test) < MAX_PERMUTED_ROWS
 
 
-def jobs_of(plan: Plan, lineup: Lineup, seed: int, time_limit: float | None) -> list[Job]:
+def jobs_of(plan: Plan, lineup: Lineup, seed: int, time_limit: float | None, has_raters: bool) -> list[Job]:
     largest, jobs = max(draw.size for draw in plan.draws), []
+    learns = any(getattr(rule, "learns", True) for rule in lineup.rules.values())
     for model, selection in product(lineup.models, lineup.selections):
         grader = lineup.grader(model, Rescale(), selection, seed).set_params(profile=False)
         for draw in plan.draws:
             task = Task(model, selection, draw.size, draw.repeat, draw.fold)
             detailed = draw.size == largest and draw.repeat == 0
-            jobs.append(Job(task, grader, lineup.rules, draw.train, draw.test, detailed, time_limit))
+            held_out = learns or (detailed and has_raters)  # hybrid scoring learns from them too
+            jobs.append(
+                Job(task, grader, lineup.rules, draw.train, draw.test, detailed, time_limit, held_out)
+            )
     return jobs
 
 
@@ -117,7 +122,7 @@ def run_task(job: Job, rows: Sample) -> Outcome:
 
 def _score(job: Job, sample: Sample, test: Sample, explained: bool = False) -> _Scored:
     grader = copy(job.grader)
-    if not (job.detailed or any(getattr(rule, "learns", True) for rule in job.rules.values())):
+    if not job.held_out:
         grader.rule = Round()  # which needs no out-of-fold scores
     time_limit = None if grader.scorer.is_built_in else job.time_limit
     return _call(time_limit, _fit_and_score, grader, sample, test, explained)

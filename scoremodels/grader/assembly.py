@@ -14,14 +14,17 @@ from sklearn.utils import get_tags
 from scoremodels.data.frames import numbers, numeric_columns
 from scoremodels.errors import InputError, listing
 from scoremodels.fitted import seeded
+from scoremodels.grader.memory import StepMemory
 from scoremodels.registry import Inputs, Recipe, Shape, Wide
 from scoremodels.scorers.preparation import Clamp, Components, Impute, Leading, OnNumbers, Standardise
+from scoremodels.selection import QuantizedFeatures, TopFeatures
 
 Steps = list[tuple[str, Any]]
 
 _WIDE = 256
 _WIDE_FOR_TREES = 1000
 _COMPONENT_COUNTS = (8, 32, 128)
+_REPEATABLE = (Clamp, Impute, Standardise, TopFeatures, QuantizedFeatures)
 
 
 class Preparation(NamedTuple):
@@ -34,8 +37,10 @@ class Preparation(NamedTuple):
     def read(self, features: Any) -> Any:
         if self.columns is None:
             return features
-        chosen = features[self.columns]
-        return numbers(chosen, len(self.columns)) if self.takes_numbers else chosen
+        if not self.takes_numbers:
+            return features[self.columns]
+        chosen = features if list(features) == self.columns else features[self.columns]
+        return numbers(chosen, len(self.columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +105,22 @@ def fit_steps(steps: Steps, X: Any, human: NDArray[np.float64]) -> Any:
     return X
 
 
-def assemble(recipe: Recipe, steps: Steps, X: Any, human: NDArray[np.float64], seed: int) -> Assembly:
+def assemble(
+    recipe: Recipe,
+    steps: Steps,
+    X: Any,
+    human: NDArray[np.float64],
+    seed: int,
+    memory: StepMemory | None = None,
+) -> Assembly:
     if recipe.inputs is Inputs.AS_GIVEN:
         return Assembly([], X, Pipeline([("model", recipe.example())]), {}, cv=False)
     preparation = [(name, seeded(step, seed)) for name, step in steps]
-    prepared = fit_steps(preparation, X, human)
+    # A user's model may write to its input, and a user's selector may depend on anything.
+    if memory and recipe.is_built_in and all(type(step) in _REPEATABLE for _, step in preparation):
+        preparation, prepared = memory.fit(preparation, X, human)
+    else:
+        prepared = fit_steps(preparation, X, human)
     # Counted after redundant columns have gone, so that they change no default.
     width = prepared.shape[1] if prepared.ndim > 1 else 1
     shape = Shape(len(human), width, float(np.std(human)) or 1.0)

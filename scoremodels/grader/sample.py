@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.scale import Scale
+from scoremodels.grader.memory import StepMemory
 from scoremodels.scorers.weights import Weights
 
 
@@ -25,6 +26,8 @@ class Sample:
     weights: Weights = None
     prompts: NDArray[np.intp] | None = None
     second_rating: NDArray[np.float64] | None = None  # no part of `human`; NaN where there is none
+    has_raters: bool = False
+    memory: StepMemory | None = None  # shared by the fits of a study
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Sample":
@@ -39,6 +42,7 @@ class Sample:
             dataset.weights,
             prompts,
             _second_rating(dataset),
+            has_raters=dataset.raters is not None,
         )
 
     def __len__(self) -> int:

@@ -60,7 +60,7 @@ def train(
 def _train(
     recipe: Recipe, way: Preparation, sample: Sample, splits: list[Split], seed: int, tune: bool
 ) -> Trained:
-    assembly = assemble(recipe, way.steps, sample.features, sample.human, seed)
+    assembly = assemble(recipe, way.steps, sample.features, sample.human, seed, sample.memory)
     candidates = list(ParameterGrid(assembly.grid if tune else {}))
     folds = _Folds(assembly, sample, candidates, splits)
     best = folds.best_candidate() if len(candidates) > 1 else 0

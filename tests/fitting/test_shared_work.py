@@ -1,0 +1,53 @@
+"""Work that a study shares between fits, or spares, changes no result."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scoremodels
+from scoremodels.data.twins import _neighbours
+from scoremodels.scorers.preparation import Impute
+
+TABLE = scoremodels.simulate(400, 8)
+X, Y = TABLE.filter(like="f_").mask(np.random.default_rng(0).random((400, 8)) < 0.05), TABLE["score"]
+QUICK = {"rules": "round", "tune": False, "folds": 2, "jobs": 1}
+
+
+def test_a_sample_is_prepared_once_and_each_fit_is_as_it_would_be_alone(monkeypatch):
+    fits, fit = [], Impute.fit
+    monkeypatch.setattr(Impute, "fit", lambda step, *given: fits.append(step) or fit(step, *given))
+    study = scoremodels.bakeoff(X, Y, models="linear,logit,cart", select="all,top3,top5,quantized", **QUICK)
+    assert len(fits) == 2
+
+    together = {outcome.task: outcome.raw for outcome in study.outcomes}
+    for model, selection in (("logit", "top5"), ("cart", "quantized"), ("linear", "top3")):
+        for outcome in scoremodels.bakeoff(X, Y, models=model, select=selection, **QUICK).outcomes:
+            np.testing.assert_array_equal(outcome.raw, together[outcome.task])
+
+
+def test_a_model_that_writes_to_its_input_spoils_no_other():
+    writer = scoremodels.Model("linear", {"copy_X": False})
+    weights = np.linspace(1, 5, len(Y))
+    both, alone = (
+        scoremodels.bakeoff(X, Y, models=models, sample_weight=weights, **QUICK).outcomes
+        for models in ({"writer": writer, "ridge": "ridge"}, "ridge")
+    )
+    assert all(outcome.status == "ok" for outcome in both)
+    np.testing.assert_array_equal(both[-1].raw, alone[-1].raw)
+
+
+def test_hybrid_scoring_learns_from_held_out_scores_even_in_a_resumed_study(tmp_path):
+    scoremodels.bakeoff(X, Y, models="cart", out=tmp_path, **QUICK)
+    rated = {"models": "cart", "raters": TABLE.filter(like="rater")}
+    resumed = scoremodels.bakeoff(X, Y, out=tmp_path, **rated, **QUICK)
+    pd.testing.assert_frame_equal(resumed.hybrid, scoremodels.bakeoff(X, Y, **rated, **QUICK).hybrid)
+    learning = scoremodels.bakeoff(X, Y, models="cart", **QUICK | {"rules": "rescale"})
+    np.testing.assert_array_equal(resumed.outcomes[0].detail.train_raw, learning.outcomes[0].detail.train_raw)
+
+
+def test_the_search_for_twins_finds_the_nearest_rows_across_blocks():
+    rows = np.random.default_rng(0).normal(size=(4400, 3))
+    squares, nearest = _neighbours(rows[4000:], np.arange(4000), lambda chosen: rows[chosen])
+    every = ((rows[4000:, None] - rows[:4000]) ** 2).sum(axis=2)
+    assert squares == pytest.approx(np.sort(every)[:, :40], abs=1e-9)
+    assert (nearest == every.argmin(axis=1)).all()
