@@ -98,14 +98,17 @@ def _pairs(
         draws[np.isinf(draws)] = np.nan  # from a user's metric
         tested = [study.bootstrap.test(draws[a] - draws[a + 1 :]) for a in range(len(systems) - 1)]
         tables.append(
-            pd.DataFrame(np.concatenate(tested), columns=_TESTED).assign(
-                selection=systems[0].key.selection,
-                size=systems[0].key.size,
-                metric=metric,
-                a=names[:, 0],
-                b=names[:, 1],
-                wilcoxon_p=per_group,
-                wilcoxon_per_response_p=per_response,
+            pd.DataFrame(
+                {
+                    "selection": systems[0].key.selection,
+                    "size": systems[0].key.size,
+                    "metric": metric,
+                    "a": names[:, 0],
+                    "b": names[:, 1],
+                    **dict(zip(_TESTED, np.concatenate(tested).T, strict=True)),
+                    "wilcoxon_p": per_group,
+                    "wilcoxon_per_response_p": per_response,
+                }
             )
         )
     return tables

@@ -14,23 +14,26 @@ _CALIBRATION_BINS = 10
 
 
 def explanation_topic(study: Study, board: Leaderboard, earlier: Tables) -> Topic:
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    parts: dict[tuple[str, str], list[tuple[str, pd.DataFrame]]] = defaultdict(list)
     for system in board.best_of_each:
         own = _recorded(system) | {"calibration": _calibration(study, system)}
         for name, table in own.items():
-            parts[name].append(_headed(table, "model", system.key.scorer))
+            parts[name, "model"].append((system.key.scorer, table))
     for system in board.ranked:
         for name, table in {
             "cut_points": _cut_points(study, system),
             "confusion": _confusion(study, system),
         }.items():
-            parts[name].append(_headed(table, "system", system.key.name))
-    filled = {name: [table for table in tables if len(table)] for name, tables in parts.items()}
-    return Topic({name: pd.concat(tables, ignore_index=True) for name, tables in filled.items() if tables})
+            parts[name, "system"].append((system.key.name, table))
+    filled = {key: [(owner, table) for owner, table in owned if len(table)] for key, owned in parts.items()}
+    return Topic({name: _stacked(owned, column) for (name, column), owned in filled.items() if owned})
 
 
-def _headed(table: pd.DataFrame, column: str, name: str) -> pd.DataFrame:
-    return table.assign(**{column: name})[[column, *table.columns]]
+def _stacked(owned: list[tuple[str, pd.DataFrame]], column: str) -> pd.DataFrame:
+    """One table, with each row's owner in a first column."""
+    stacked = pd.concat([table for _, table in owned], ignore_index=True)
+    stacked.insert(0, column, [owner for owner, table in owned for _ in range(len(table))])
+    return stacked
 
 
 def _recorded(system: System) -> dict[str, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """Where parallel work runs: local processes, or a Dask cluster. Either way joblib hands it out."""
 
+import gc
 import multiprocessing
 import os
 import threading
@@ -75,7 +76,13 @@ def starting_workers(jobs: int | None, module: str) -> Iterator[None]:
 
 
 def _import(module: str) -> None:
-    import_module(module)
+    # Imports make a million objects and no garbage. Once frozen, no collection visits them, even at exit.
+    gc.disable()
+    try:
+        import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 @cache

@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from scoremodels.data.formats.text import open_text
 from scoremodels.errors import InputError, option, suggestion
 from scoremodels.options import OPTIONS, Choices, Columns, Kind, ReportOptions
 from scoremodels.store import record
@@ -184,6 +183,8 @@ def _numbers_by_name(key: str, text: str) -> dict[str, float]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    from scoremodels.data.formats.text import open_text  # brings pandas, which workers need not wait for
+
     if not path.is_file():
         raise InputError(f"There is no study file {path}. Check the path.")
     try:
