@@ -13,7 +13,7 @@ from scoremodels.errors import InputError, cause_of, listing
 
 def as_pandas(X: Any) -> Any:
     """A polars or Arrow frame or column as pandas has it, and anything else as it is."""
-    return X.to_pandas() if hasattr(X, "to_pandas") else X
+    return X.to_pandas() if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas") else X
 
 
 def column_names(X: Any) -> list[Any] | None:

@@ -242,10 +242,12 @@ class Grader(RegressorMixin, BaseEstimator):
     def read(self, X: Any) -> Any:
         """New responses as the scorer takes them. This is the one place where columns are matched."""
         check_is_fitted(self)
-        if self.backend and "backend" in (column_names(X) or ()):
+        names = column_names(X)
+        if self.backend and "backend" in (names or ()):
             for backend in pd.Series(as_pandas(X["backend"])).dropna().unique():
                 self.check_backend(backend)
-        if hasattr(self, "feature_names_in_"):
+        is_ready = self._takes_numbers and isinstance(X, pd.DataFrame) and names == list(self.features)
+        if hasattr(self, "feature_names_in_") and not is_ready:
             X = match_columns(X, self.features)
         return numbers(X, self.n_features_in_) if self._takes_numbers else X
 

@@ -97,12 +97,16 @@ class _Folds:
         self, assembly: Assembly, sample: Sample, candidates: list[dict[str, Any]], splits: list[Split]
     ) -> None:
         self._assembly, self._sample, self._candidates, self._splits = assembly, sample, candidates, splits
+        self._scorers: dict[int, Any] = {}
         self._scores: dict[tuple[int, int], Scores] = {}
         self._failures: dict[int, Exception] = {}
 
     def scorer(self, candidate: int) -> Any:
-        pipeline = clone(self._assembly.scorer).set_params(**self._candidates[candidate])
-        return pipeline if len(pipeline) > 1 else pipeline[-1]
+        """Unfitted, and shared by the folds: each fits a copy."""
+        if candidate not in self._scorers:
+            pipeline = clone(self._assembly.scorer).set_params(**self._candidates[candidate])
+            self._scorers[candidate] = pipeline if len(pipeline) > 1 else pipeline[-1]
+        return self._scorers[candidate]
 
     def best_candidate(self) -> int:
         """By Pearson r over the folds together, which also counts against scores shrunk to a fold's mean."""

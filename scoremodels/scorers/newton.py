@@ -75,7 +75,7 @@ class _Likelihood:
 
         between = np.diag(sum_ul[1:-1], 1)
         threshold_block = np.diag(sum_uu[:-1] + sum_ll[1:]) + between + between.T
-        mixed = np.empty((cuts, X.shape[1]))
+        mixed = np.empty((cuts, len(self.slopes)))
         as_upper, as_lower = uu + ul, ll + ul
         for cut, (below, above) in enumerate(pairwise(map(slice, self.starts, self.ends))):
             mixed[cut] = -as_upper[below] @ X[below] - as_lower[above] @ X[above]

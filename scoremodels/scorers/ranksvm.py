@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from scoremodels.scorers.ranker import Loss, PairwiseRanker
 from scoremodels.scorers.weights import Weights
 
+_CELLS_AT_ONCE = 10_000  # rows times levels
+
 
 class RankSVM(PairwiseRanker):
     """The mean over pairs of max(0, 1 - (higher's score - lower's score)), or of its square.
@@ -77,18 +79,8 @@ def _sum_over_pairs(
     end_higher = (s - 1).searchsorted(s, side="left")
     # Of each row's violating partners, at lower and at higher levels: their count, and the sum of scores.
     terms = np.array([weight, weight * s] if squared else [weight])
-    lower, higher = np.empty_like(terms), np.empty_like(terms)
-    below, at, everything = np.zeros((3, len(terms), len(s) + 1))
-    # Methods and `take`, since on a small sample the time goes on NumPy's calls.
-    terms.cumsum(axis=1, out=everything[:, 1:])
-    for k in range(level.max() + 1):
-        here = level == k
-        rows = here.nonzero()[0]
-        lower[:, rows] = below[:, -1:] - below.take(first_lower[rows], axis=1)
-        (terms * here).cumsum(axis=1, out=at[:, 1:])
-        below += at
-        ends = end_higher[rows]
-        higher[:, rows] = everything.take(ends, axis=1) - below.take(ends, axis=1)
+    is_small = len(s) * (level.max() + 1) <= _CELLS_AT_ONCE
+    lower, higher = (_all_levels if is_small else _level_by_level)(terms, level, first_lower, end_higher)
     lower *= weight
     higher *= weight
 
@@ -99,3 +91,31 @@ def _sum_over_pairs(
     as_higher = lower[0] * (1 - s) + lower[1]
     as_lower = higher[0] * (1 + s) - higher[1]
     return float(as_higher.sum() + (as_lower - as_higher) @ s), 2 * (as_lower - as_higher)
+
+
+def _level_by_level(
+    terms: NDArray[np.float64], level: NDArray[np.intp], first: NDArray[np.intp], end: NDArray[np.intp]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each row's sums of `terms`: over lower levels from its `first` on, and higher ones before its `end`."""
+    lower, higher = np.empty_like(terms), np.empty_like(terms)
+    below, at, everything = np.zeros((3, len(terms), len(level) + 1))
+    terms.cumsum(axis=1, out=everything[:, 1:])
+    for k in range(level.max() + 1):
+        here = level == k
+        rows = np.flatnonzero(here)
+        lower[:, rows] = below[:, -1:] - below.take(first[rows], axis=1)
+        (terms * here).cumsum(axis=1, out=at[:, 1:])
+        below += at
+        ends = end[rows]
+        higher[:, rows] = everything.take(ends, axis=1) - below.take(ends, axis=1)
+    return lower, higher
+
+
+def _all_levels(
+    terms: NDArray[np.float64], level: NDArray[np.intp], first: NDArray[np.intp], end: NDArray[np.intp]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The same sums from one table, since on a small sample the time goes on NumPy's calls."""
+    table = np.zeros((len(terms), level.max() + 2, len(level) + 1))
+    table[:, level + 1, np.arange(1, len(level) + 1)] = terms
+    below = table.cumsum(axis=2).cumsum(axis=1)  # [term, k, i]: over the first i rows, at levels under k
+    return below[:, level, -1] - below[:, level, first], below[:, -1, end] - below[:, level + 1, end]

@@ -68,6 +68,15 @@ def test_prefix_sums_equal_explicit_pairs_with_ties(rows, loss):
         assert_allclose(ours, theirs, atol=1e-12)
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_ranksvm_sums_small_and_large_samples_alike(loss, monkeypatch):
+    X, y = sample()
+    weights = np.random.default_rng(0).random(len(y))
+    small = RankSVM(loss).fit(X, y, weights).coef_
+    monkeypatch.setattr("scoremodels.scorers.ranksvm._CELLS_AT_ONCE", 0)
+    assert_allclose(RankSVM(loss).fit(X, y, weights).coef_, small, atol=1e-6)
+
+
 @pytest.mark.parametrize("temperature", [1, 3])
 def test_listnet_equals_poisson_regression(temperature):
     X, y = sample()
