@@ -67,4 +67,6 @@ def test_int8_uses_nothing_that_torch_warns_of():
         pytest.skip("needs an x86 CPU")
     layer = torch.nn.Linear(64, 8).requires_grad_(False)
     with warnings.catch_warnings(action="error"):
-        torch.testing.assert_close(int8.Int8Linear(layer)(torch.zeros(3, 64)), layer.bias.expand(3, 8))
+        torch.testing.assert_close(
+            int8.Int8Linear(layer.weight, layer.bias)(torch.zeros(3, 64)), layer.bias.expand(3, 8)
+        )

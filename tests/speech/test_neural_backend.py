@@ -81,7 +81,7 @@ def test_int8_survives_a_huge_channel():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(256, 64).requires_grad_(False), torch.randn(1, 50, 256)
     inputs[..., 7] *= 200
-    assert (Int8Linear(layer)(inputs) - layer(inputs)).std() < 0.03
+    assert (Int8Linear(layer.weight, layer.bias)(inputs) - layer(inputs)).std() < 0.03
 
 
 def test_a_wrong_word_has_the_lowest_posterior_in_any_window(tiny, native):

@@ -1,5 +1,6 @@
 """The neural back end: the HMM features, and those of one or more pretrained models."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,8 @@ from textwrap import shorten
 
 import numpy as np
 
-from scorefeatures.audio import Speech
+from scorefeatures.acoustic.sphinx import recognise_english
+from scorefeatures.audio import RATE, Speech
 from scorefeatures.backend import Backend
 from scorefeatures.backend_files import sphinx_backend
 from scorefeatures.errors import SpeechError
@@ -42,8 +44,8 @@ def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
     ]
 
     def recognise(samples: np.ndarray) -> str:
-        # Whisper finds words in any sound, so the HMM must first hear one too.
-        is_speech = hmm.recognise and hmm.recognise(samples).strip()
+        # Whisper finds words in any sound, so the HMM must first hear one too. A second is mostly enough.
+        is_speech = any(recognise_english(part).strip() for part in (samples[:RATE], samples))
         return " ".join(map(recognisers[0].transcribe, windows(samples))) if is_speech else ""
 
     def english(speech: Speech) -> float:
@@ -85,12 +87,10 @@ def load_recogniser(name: str) -> Recogniser:
 
 
 def _from_folder(folder: str) -> Recogniser:
-    import transformers
+    if json.loads(Path(folder, "config.json").read_bytes()).get("model_type") == "whisper":
+        from scorefeatures.neural.whisper import Whisper
 
+        return Whisper(Path(folder))
     from scorefeatures.neural.ctc import Speller
-    from scorefeatures.neural.pretrained import quietly
-    from scorefeatures.neural.whisper import Whisper
 
-    with quietly():
-        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        return Whisper(folder) if config.model_type == "whisper" else Speller(folder)
+    return Speller(folder)

@@ -15,13 +15,12 @@ class Int8Linear(torch.nn.Module):
     no bits. Those are multiplied as floats (Dettmers et al. 2022), which cuts the error to a third.
     """
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        weight = layer.weight.detach()
-        self.exact = weight.T.half().contiguous()
-        self.offset = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
-        self.steps = (weight.abs().amax(1).clamp(min=1e-8).double() / 127).float()
-        self.zeros = torch.zeros(layer.out_features, dtype=torch.long)
+        self.exact = weight.half().T.contiguous()
+        self.offset = torch.zeros(len(weight)) if bias is None else bias
+        self.steps = (torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-8).double() / 127).float()
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
         rounded = (weight * (1 / self.steps[:, None])).round_().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
 
@@ -65,4 +64,4 @@ def quantize(model: torch.nn.Module) -> None:
     for parent in list(model.modules()):
         for name, child in parent.named_children():
             if isinstance(child, torch.nn.Linear):
-                setattr(parent, name, Int8Linear(child))
+                setattr(parent, name, Int8Linear(child.weight, child.bias))

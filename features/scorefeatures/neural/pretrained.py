@@ -1,44 +1,38 @@
-"""Load a pretrained model's weights, and place them where they run fastest."""
+"""What all pretrained models share: their identity, and where and how they run fastest."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 import torch
-import transformers
 
 from scorefeatures.neural import int8
 
-
-def load_weights(kind: Any, name: str) -> torch.nn.Module:
-    """Only from safetensors, which cannot hold code. Raises ValueError if some weights are missing."""
-    model, found = kind.from_pretrained(
-        name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
-    )
-    # The mask's embedding serves only in training.
-    if missing := sorted(key for key in found["missing_keys"] if "masked_spec_embed" not in key):
-        raise ValueError(f"it has no weights for {missing[0]}")
-    return model.requires_grad_(False)
+Step = Callable[[torch.Tensor], torch.Tensor]
 
 
-def fingerprint(model: torch.nn.Module) -> str:
-    digest = hashlib.sha256()
-    for name, weights in sorted(model.named_parameters()):
-        if "masked_spec_embed" not in name:
-            digest.update(weights.flatten()[:: weights.numel() // 1000 + 1].numpy().tobytes())
-    return digest.hexdigest()[:8]
+def sample_of(weights: torch.Tensor) -> bytes:
+    return weights.flatten()[:: weights.numel() // 1000 + 1].numpy().tobytes()
 
 
-def place(model: torch.nn.Module, *heavy: torch.nn.Module) -> str:
-    """Move `model` to a CUDA GPU, or else on an x86 CPU quantize its `heavy` parts. Returns the device."""
-    if torch.cuda.is_available():
-        model.to("cuda")
-        return "cuda"
-    if int8.is_supported():
-        for part in heavy:
-            int8.quantize(part)
-    return "cpu"
+def fingerprint(samples: Mapping[str, bytes]) -> str:
+    """`samples` are of each of a model's weights, by name."""
+    return hashlib.sha256(b"".join(samples[name] for name in sorted(samples))).hexdigest()[:8]
+
+
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def quantizes() -> bool:
+    return best_device() == "cpu" and int8.is_supported()
+
+
+def linear_layer(weight: torch.Tensor, bias: torch.Tensor | None = None) -> Step:
+    if quantizes():
+        return int8.Int8Linear(weight, bias)
+    return partial(torch.nn.functional.linear, weight=weight, bias=bias)
 
 
 def kept_layers(depth: int) -> tuple[int, ...]:
@@ -55,18 +49,3 @@ def inference() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Without transformers' notes on loading, which a user of this package cannot act on."""
-    logging = transformers.logging
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()

@@ -1,14 +1,18 @@
 """Whisper (Radford et al. 2022), run on the audio's own length instead of on 30 seconds of padding."""
 
+import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-import transformers
+from tokenizers import Tokenizer
 
 from scorefeatures.audio import RATE
-from scorefeatures.neural.pretrained import fingerprint, inference, kept_layers, load_weights, place
+from scorefeatures.neural import HOP
+from scorefeatures.neural.pretrained import inference, kept_layers, linear_layer
+from scorefeatures.neural.whisper_network import EMBEDDINGS, Decoder, Encoder, Memory, Weights
 from scorefeatures.scores.conversions import group_mean, group_min
 from scorefeatures.scores.recognition import edit_distance
 
@@ -17,45 +21,40 @@ _MULTILINGUAL_TOKENS = 51865
 _LANGUAGES = 99
 _GUESSES = 5
 _TOKENS_PER_SECOND = 8  # more than anyone says: it ends a decoder that repeats itself
+_END = "<|endoftext|>"
+_SPELLING = re.compile("Ġ?'?[A-Za-z]+")
+_FOURIER = 400  # samples
+_PAUSE, _SPARSE = 10, 20  # frames of silence after speech that are all encoded; after those, one in so many
 
 
 class Whisper:
-    def __init__(self, name: str) -> None:
-        model = load_weights(transformers.WhisperModel, name)
-        self.fingerprint = fingerprint(model)
-        self.layers = kept_layers(model.config.encoder_layers)
-        self._spectrogram = transformers.WhisperFeatureExtractor.from_pretrained(name)
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        language = _ENGLISH if model.config.vocab_size >= _MULTILINGUAL_TOKENS else []
-        self._prefix = self._tokenizer.convert_tokens_to_ids([*_START, *language, *_PLAIN])
+    def __init__(self, folder: Path) -> None:
+        weights = Weights(folder)
+        self._config, self._device = weights.config, weights.device
+        self.layers = kept_layers(self._config["encoder_layers"])
+        self._bands = _mel_bands(self._config["num_mel_bins"])
+        self._tokenizer = _tokenizer(folder)
+        ids = self._tokenizer.get_vocab()
+        language = _ENGLISH if self._config["vocab_size"] >= _MULTILINGUAL_TOKENS else []
+        self._prefix, self._end = [ids[token] for token in (*_START, *language, *_PLAIN)], ids[_END]
 
         # The raters hear no capitals, digits or commas, so the posteriors are over spellings alone.
-        tokens = self._tokenizer.convert_ids_to_tokens(range(self._tokenizer.eos_token_id))
-        spelt = [i for i, token in enumerate(tokens) if re.fullmatch("Ġ?'?[A-Za-z]+", token)]
+        tokens = sorted(ids, key=ids.__getitem__)[: self._end]
+        spelt = [i for i, token in enumerate(tokens) if _SPELLING.fullmatch(token)]
         self._spellings, self._spelling_of = np.unique(
             [tokens[i].lower() for i in spelt], return_inverse=True
         )
         self._spelling_of_token = np.full(len(tokens), -1)
         self._spelling_of_token[spelt] = self._spelling_of
-        stops = self._tokenizer.convert_tokens_to_ids([",", ".", "?", "!"])
-        self._outputs = [*spelt, *stops, self._tokenizer.eos_token_id]
-        projection = torch.nn.Linear(model.config.d_model, len(self._outputs), bias=False, device="meta")
-        projection.weight = torch.nn.Parameter(model.decoder.embed_tokens.weight[self._outputs], False)
-        model.logits = torch.nn.Sequential(projection)
-        self._device = place(model, model.encoder.layers, model.decoder.layers, model.logits)
-        self._model = model
+        self._outputs = [*spelt, *(ids[stop] for stop in ",.?!"), self._end]
+        self._logits = linear_layer(weights[EMBEDDINGS][self._outputs])
+        self._encoder, self._decoder = Encoder(weights), Decoder(weights)
+        self.fingerprint = weights.fingerprint()
 
     @inference()
     def encode(self, samples: np.ndarray) -> np.ndarray:
-        encoder, gelu = self._model.encoder, torch.nn.functional.gelu
-        mel = self._spectrogram(samples, sampling_rate=RATE, padding="longest", return_tensors="pt")
-        hidden = gelu(encoder.conv2(gelu(encoder.conv1(mel.input_features.to(self._device))))).mT
-        hidden, kept = (hidden + encoder.embed_positions.weight[: hidden.shape[1]]).contiguous(), []
-        for number, layer in enumerate(encoder.layers, 1):
-            hidden = layer(hidden, None)
-            if number in self.layers:
-                kept.append(hidden)
-        return torch.cat(kept).half().cpu().numpy()
+        states = self._encoder.states(self._embedded(samples), slice(len(samples) // HOP))
+        return torch.cat([states[number - 1] for number in self.layers]).half().cpu().numpy()
 
     @inference()
     def word_scores(
@@ -63,11 +62,11 @@ class Whisper:
     ) -> dict[str, np.ndarray]:
         """The decoder is fed the prompt, and each token is scored given the audio and those before it."""
         pieces = [self._tokens(word, first=not i) for i, word in enumerate(words)]
-        room = self._model.config.max_target_positions - len(self._prefix)
+        room = self._config["max_target_positions"] - len(self._prefix)
         tokens = np.concatenate(pieces)[:room]
         word = np.repeat(np.arange(len(words)), [len(piece) for piece in pieces])[:room]
-        hidden = self.decode(states, tokens)
-        logits = self._model.logits(torch.from_numpy(hidden[-1, :-1]).to(self._device).float())
+        hidden = self._decoder.states([*self._prefix, *tokens.tolist()], self._heard(states))
+        logits = self._logits(hidden[len(self._prefix) - 1 : -1].half().float())
         by_token = logits[:, : len(self._spelling_of)].softmax(-1).cpu()
         posteriors = torch.zeros(len(tokens), len(self._spellings))
         posteriors.index_add_(1, torch.from_numpy(self._spelling_of), by_token).clamp_(min=1e-12)
@@ -92,33 +91,29 @@ class Whisper:
         return scores
 
     @inference()
-    def decode(self, states: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        """The decoder's states before each token and after the last: layers by positions by channels."""
-        prompt = torch.tensor([[*self._prefix, *tokens]], device=self._device)
-        output = self._model.decoder(
-            prompt, encoder_hidden_states=self._heard(states), use_cache=False, output_hidden_states=True
-        )
-        return torch.cat(output.hidden_states[2::2])[:, len(self._prefix) - 1 :].half().cpu().numpy()
-
-    @inference()
     def transcribe(self, samples: np.ndarray) -> str:
-        # Without the silence that it was trained to hear after speech, the decoder says it all again.
-        padded = np.pad(samples, (0, self._spectrogram.n_samples - len(samples)))
-        heard, said, past = self._heard(self.encode(padded)), [], None
-        unread = self._prefix
+        """Without the silence that it was trained to hear after speech, the decoder says it all again.
+
+        Silent frames are much alike, so each of a few stands for its neighbours, with their weight.
+        """
+        embedded = self._embedded(np.pad(samples, (0, _PAUSE * HOP)))
+        whole = embedded.shape[1]
+        sparse = torch.arange(whole + _SPARSE // 2, self._config["max_source_positions"], _SPARSE)
+        positions = torch.cat([torch.arange(whole), sparse]).to(self._device)
+        bias = ((positions >= whole) * math.log(_SPARSE))[None]
+        # The last frame borders on the convolutions' own padding.
+        embedded = embedded[:, torch.where(positions < whole - 1, positions, whole - 2)]
+        heard = self._decoder.remember(
+            self._encoder.norm(self._encoder.states(embedded, positions, bias)[-1])
+        )
+        said: list[int] = []
+        past: dict[int, Memory] = {}
         for _ in range(_TOKENS_PER_SECOND * (len(samples) // RATE + 1)):
-            output = self._model.decoder(
-                torch.tensor([unread], device=self._device),
-                encoder_hidden_states=heard,
-                cache=past,
-                use_cache=True,
-            )
-            best = self._outputs[int(self._model.logits(output.last_hidden_state[:, -1]).argmax())]
-            if best == self._tokenizer.eos_token_id:
+            hidden = self._decoder.states(said[-1:] or self._prefix, heard, past, bias)
+            if (best := self._outputs[int(self._logits(hidden[-1:]).argmax())]) == self._end:
                 break
             said.append(best)
-            unread, past = [best], output.cache
-        return self._tokenizer.decode(said, clean_up_tokenization_spaces=False)
+        return self._tokenizer.decode(said)
 
     @inference()
     def english(self, states: np.ndarray) -> float:
@@ -126,23 +121,28 @@ class Whisper:
         if len(self._prefix) == len(_START + _PLAIN):
             return np.inf
         start, english = self._prefix[:2]
-        output = self._model.decoder(
-            torch.tensor([[start]], device=self._device),
-            encoder_hidden_states=self._heard(states),
-            use_cache=False,
-        )
-        languages = self._model.decoder.embed_tokens.weight[english : english + _LANGUAGES]
-        logits = languages.float() @ output.last_hidden_state[0, -1]
+        languages = self._decoder.embed(slice(english, english + _LANGUAGES))
+        logits = languages @ self._decoder.states([start], self._heard(states))[0]
         return float(logits[0] - logits[1:].logsumexp(0))
 
-    def _heard(self, states: np.ndarray) -> torch.Tensor:
-        return self._model.encoder.layer_norm(torch.from_numpy(states[-1:]).to(self._device).float())
+    def _embedded(self, samples: np.ndarray) -> torch.Tensor:
+        signal, window = torch.from_numpy(samples).float(), torch.hann_window(_FOURIER)
+        power = torch.stft(signal, _FOURIER, HOP // 2, window=window, return_complex=True)[:, :-1].abs() ** 2
+        levels = (self._bands @ power.contiguous()).clamp(min=1e-10).log10()
+        return self._encoder.embed(((levels.clamp(min=levels.max() - 8) + 4) / 4).to(self._device))
+
+    def _heard(self, states: np.ndarray) -> list[Memory]:
+        return self._decoder.remember(
+            self._encoder.norm(torch.from_numpy(states[-1:]).to(self._device).float())
+        )
 
     def _tokens(self, word: str, first: bool) -> list[int]:
         """With a capital where that takes fewer tokens, as it does for a name."""
         capital = first or word.partition("'")[0] == "I"
         forms = [word.capitalize()] if capital else [word.lower(), word.capitalize()]
-        return min((self._tokenizer.encode(f" {form}", add_special_tokens=False) for form in forms), key=len)
+        return min(
+            (self._tokenizer.encode(f" {form}", add_special_tokens=False).ids for form in forms), key=len
+        )
 
     def _distance(self, a: int, b: int) -> float:
         """The share of letters by which two spellings differ."""
@@ -150,3 +150,22 @@ class Whisper:
             return np.nan
         one, other = (np.array(list(map(ord, self._spellings[i].lstrip("ġ")))) for i in (a, b))
         return edit_distance(one, other) / max(len(one), len(other))
+
+
+def _tokenizer(folder: Path) -> Tokenizer:
+    if (whole := folder / "tokenizer.json").exists():
+        return Tokenizer.from_file(str(whole))
+    from transformers import AutoTokenizer  # a fine-tuned model often comes with the parts alone
+
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+
+
+def _mel_bands(count: int) -> torch.Tensor:
+    """Triangles of equal area on Slaney's scale, which is linear up to 15 mels, or 1 kHz."""
+    per_mel = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(RATE / 2000) / per_mel, count + 2)
+    edges = np.where(mels < 15, 200 * mels / 3, 1000 * np.exp(per_mel * (mels - 15)))
+    hertz = np.fft.rfftfreq(_FOURIER, 1 / RATE)
+    triples = np.lib.stride_tricks.sliding_window_view(edges, 3)
+    bands = [np.interp(hertz, each, [0, 2 / (each[2] - each[0]), 0]) for each in triples]
+    return torch.from_numpy(np.array(bands)).float()
