@@ -9,7 +9,7 @@ import numpy as np
 from scorefeatures.acoustic import AcousticModel, Position
 from scorefeatures.align import BAND, Alignment, Costs, alignment_of, best_path
 from scorefeatures.lexicon import Word, is_vowel
-from scorefeatures.network import Network, Unit, state_network, ways_of_saying
+from scorefeatures.network import ANY_SPEECH, Network, Unit, state_network, ways_of_saying
 from scorefeatures.scores.recognition import recognise_phones
 
 _LONGEST_REPEAT = 5  # words
@@ -65,11 +65,23 @@ def follow(
     syllable_begins = vowel[heard] & (np.diff(heard, prepend=-1) != 0)
     likeliest = frames.argmax(axis=1) // model.stay.shape[1]
 
+    # Other speech in a word's place leaves that word squeezed against it, and fitting nowhere.
+    states = network.states[path]
+    fit = np.where(states == ANY_SPEECH, 0, floored[np.arange(len(path)), states])
+    misfits = [
+        span
+        for span in alignment.word_frames
+        if span[1] > span[0] and fit[slice(*span)].mean() < -_unknown_cost(costs)
+    ]
+    beside_misfit = set(np.ravel(misfits).tolist())
+
     insertions = []
     edges = np.flatnonzero(np.diff(network.is_pause[path], prepend=False, append=False)).reshape(-1, 2)
     for first, last in edges.tolist():
         # A breath, a click or a stray consonant is no word.
         if vowel[likeliest[first:last]].sum() < _SHORTEST_VOWEL:
+            continue
+        if {first, last} & beside_misfit:
             continue
         speech = first + np.flatnonzero(likeliest[first:last] != len(model.phones) - 1)
         start, stop = int(speech[0]), int(speech[-1]) + 1
@@ -89,9 +101,12 @@ def _in_context(alignment: Alignment) -> Alignment:
 
 
 def _path(model: AcousticModel, frames: np.ndarray, network: Network, costs: MiscueCosts) -> np.ndarray:
-    # An unknown word must cost more than inserted speech, and less than a wrong word.
-    unknown = (costs.inserted_frame + costs.floor) / 2
-    return best_path(model, frames, network, BAND, Costs(unknown, costs.inserted_frame, 0.0))[0]
+    return best_path(model, frames, network, BAND, Costs(_unknown_cost(costs), costs.inserted_frame, 0.0))[0]
+
+
+def _unknown_cost(costs: MiscueCosts) -> float:
+    """Of a frame of an unknown word: more than of inserted speech, and less than of a wrong word."""
+    return (costs.inserted_frame + costs.floor) / 2
 
 
 def _repeated(
