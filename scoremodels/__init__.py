@@ -34,6 +34,7 @@ _HOMES = {
     "load": "grader",
     "monitor": "deploy.monitoring",
     "quadratic_weighted_kappa": "evaluation.agreement",
+    "score_manifest": "speech.scoring_manifest",
     "score_speech": "speech.scoring",
     "simulate": "data.simulate",
     "WholeTestResult": "study.whole_test",
@@ -71,6 +72,7 @@ if TYPE_CHECKING:
     from scoremodels.selection import QuantizedFeatures as QuantizedFeatures
     from scoremodels.selection import TopFeatures as TopFeatures
     from scoremodels.speech.scoring import score_speech as score_speech
+    from scoremodels.speech.scoring_manifest import score_manifest as score_manifest
     from scoremodels.study.bakeoff import bakeoff as bakeoff
     from scoremodels.study.evaluate import evaluate as evaluate
     from scoremodels.study.final import fit as fit

@@ -2,7 +2,15 @@
 
 
 class SpeechError(ValueError):
-    """A recording, text or file that cannot be used. The message names the cause and the remedy."""
+    """A recording, text or file that cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     scorefeatures.read_audio("missing.wav")
+    ... except scorefeatures.SpeechError as error:
+    ...     remedy = str(error)
+    """
 
 
 class TooLong(SpeechError):

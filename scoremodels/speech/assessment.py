@@ -115,7 +115,7 @@ def _scores(
     # An unknown word matches any speech, so too many of them leave no check that the text was read.
     if known.mean() <= 0.5:
         scores[:] = np.nan
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for aspect, score in zip(ASPECTS, scores, strict=True):
         low, high = grader.range(aspect if scripted else f"unscripted_{aspect}", score)
         columns |= {f"machine_{aspect}": score, f"machine_{aspect}_low": low, f"machine_{aspect}_high": high}

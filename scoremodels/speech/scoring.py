@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,12 @@ from scorefeatures.backend_files import BUILT_IN
 from scorefeatures.decoding import AudioSource
 from scorefeatures.tables import join_tables
 from scoremodels.errors import InputError
-from scoremodels.grader import Grader
 from scoremodels.speech.manifest import input_errors
 from scoremodels.speech.scoring_grader import ASPECTS
 from scoremodels.speech.scoring_tables import Graders, ScoreTables, default_backend, open_grader
+
+if TYPE_CHECKING:
+    from scoremodels.grader import Grader
 
 _JSON_VERSION = 1
 
@@ -110,7 +112,7 @@ def score_speech(
     rate: int | None = None,
     backend: str | Path | None = None,
     models: Sequence[str] = (),
-    grader: Grader | Path | str | None = None,
+    grader: "Grader | Path | str | None" = None,
     lexicon: Path | str | None = None,
     phones: str | None = None,
 ) -> SpeechScore:
@@ -180,7 +182,10 @@ def _result(tables: ScoreTables, own_names: list[str]) -> SpeechScore:
         phones[row["word_id"]].append(PhoneScore(*(row[each.name] for each in fields(PhoneScore))))
     words = [
         WordScore(
-            *(row[name] for name in ("word", "status", "start", "end")),
+            row["word"],
+            row["status"],
+            row["start"],
+            row["end"],
             _scores(row, ["accuracy", "stress", *own_names]),
             row["pronunciation_guessed"],
             phones[row["id"]],

@@ -52,7 +52,7 @@ class SpeechGrader:
         """The probability that a recording is a reading of its text, however poor."""
         return expit(linear_model(self.arrays, "match", text_fit) + noisy * self.arrays["match.noise"])
 
-    def ceilings(self, match: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    def ceilings(self, match: np.ndarray | float) -> tuple[np.ndarray | float, np.ndarray | float]:
         """Of the sentence and its words. The corpus has no wrong texts, so the networks overlook them."""
         knots = self.arrays["match.knots"]
         return np.interp(match, knots, _CEILING), np.interp(match, knots, _WORD_CEILING)
@@ -117,7 +117,7 @@ def _sureness(logits: np.ndarray, bar: np.ndarray) -> np.ndarray:
     return np.interp(logits - bar, [-0.5, 0, 5], [0, CLEAR, 1])
 
 
-def _lowered(scores: np.ndarray, lowest: np.ndarray | float, share: np.ndarray) -> np.ndarray:
+def _lowered(scores: np.ndarray, lowest: np.ndarray | float, share: np.ndarray | float) -> np.ndarray:
     return scores - share * (scores - lowest).clip(0)
 
 

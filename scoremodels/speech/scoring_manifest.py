@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scorefeatures import Tables
 from scorefeatures.manifest import AUDIO_SUFFIXES
 from scorefeatures.rows import OK
 from scoremodels.data.formats.typed import PACKAGES
 from scoremodels.files import check_folder, staged_folder, write_csv
-from scoremodels.grader import Grader
 from scoremodels.speech.class_page import write_class_page
 from scoremodels.speech.extraction import measured
 from scoremodels.speech.manifest import Manifest, failure_notes, rating_notes
 from scoremodels.speech.scoring_tables import Graders, default_backend, open_grader
+
+if TYPE_CHECKING:
+    from scoremodels.grader import Grader
 
 FILES = ("utterances.csv", "words.csv", "weakest-phones.csv", "phones.csv")
 _PAGE = "report.html"
@@ -62,7 +65,7 @@ def score_manifest(
     *,
     backend: str | Path | None = None,
     models: Sequence[str] = (),
-    grader: Grader | Path | str | None = None,
+    grader: "Grader | Path | str | None" = None,
     lexicon: Path | str | None = None,
     id: str | None = None,
     audio: str | None = None,

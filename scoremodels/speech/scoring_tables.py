@@ -1,8 +1,10 @@
 """From what the workers measured to the tables that `score` writes, with a user's grader if there is one."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,11 @@ from scorefeatures import Tables
 from scorefeatures.neural.backend import is_installed
 from scorefeatures.rows import OK
 from scoremodels.errors import InputError, listing, option
-from scoremodels.grader import Grader, load
 from scoremodels.speech.assessment import Assessment
 from scoremodels.speech.scoring_grader import TOP_OF_PHONES, shipped_grader
+
+if TYPE_CHECKING:
+    from scoremodels.grader import Grader
 
 WEAKEST = 5
 _COUNTS = ("inserted_words", "repeated_words", "inserted_before")
@@ -28,7 +32,11 @@ class ScoreTables(NamedTuple):
 
 
 def open_grader(grader: Grader | Path | str | None) -> Grader | None:
-    return load(grader) if isinstance(grader, Path | str) else grader
+    if not isinstance(grader, Path | str):
+        return grader
+    from scoremodels.grader import load  # scikit-learn takes longer to import than a recording to score
+
+    return load(grader)
 
 
 def default_backend(grader: Grader | None, models: bool) -> str:
@@ -43,7 +51,7 @@ class Graders:
     own: Grader | None
 
     @classmethod
-    def for_backend(cls, backend: str, own: Grader | None = None) -> "Graders":
+    def for_backend(cls, backend: str, own: Grader | None = None) -> Graders:
         if own:
             own.check_backend(backend)
         elif shipped_grader(backend) is None:

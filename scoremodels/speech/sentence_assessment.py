@@ -41,7 +41,7 @@ def assess_sentence(
     frames = grader.listener.hear(sound)
     reading, match = read(grader, frames, words, circumstances)
     if not circumstances.scripted and backend.english:
-        match *= backend.english(sound.speech) > grader.arrays["bar.english"]
+        match *= bool(backend.english(sound.speech) > grader.arrays["bar.english"])
     alignment = reading.alignment
     evidence = phone_evidence(sound, alignment)
     opinions = phone_opinions(grader.arrays, evidence)

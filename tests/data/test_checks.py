@@ -42,7 +42,9 @@ def test_suspicious_features_are_named_and_others_are_not():
         flat=1e-5,
         copy=features["f_energy_db"],
     )
-    named = [warning.split(": ")[1].split(". ")[0] for warning in from_arrays(odd, frame["score"]).warnings]
+    ungrouped, *of_features = from_arrays(odd, frame["score"]).warnings
+    assert "share a 'speakerId'" in ungrouped
+    named = [warning.split(": ")[1].split(". ")[0] for warning in of_features]
     assert named == ["other, percent", "serial, speakerId, test_date", "flat", "copy (as f_energy_db)"]
 
 

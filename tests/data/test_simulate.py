@@ -42,5 +42,7 @@ def test_the_seed_decides():
 
 def test_its_file_is_known_to_be_simulated(tmp_path):
     simulate(3000).to_csv(tmp_path / "t.csv", index=False)
-    data = load_dataset(tmp_path / "t.csv", Columns(score="score", id="id", raters=("rater*",)))
+    data = load_dataset(
+        tmp_path / "t.csv", Columns(score="score", id="id", group="speaker", raters=("rater*",))
+    )
     assert (data.simulated, data.reference_method, data.warnings) == (True, "adjudicated", ())

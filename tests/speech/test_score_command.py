@@ -162,6 +162,13 @@ def test_a_users_word_grader_scores_words_and_keeps_to_its_back_end(measured, go
         score(*good, grader=grader)
 
 
+def test_a_manifest_is_not_replaced_by_its_scores(command, tmp_path):
+    (manifest := tmp_path / "utterances.csv").write_text(text := "id,audio,text\na,a.wav,hello\n")
+    status, said = command("score", manifest, "--out", tmp_path)
+    assert (status, manifest.read_text()) == (2, text)
+    assert "replace" in said
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -169,7 +176,6 @@ def test_a_users_word_grader_scores_words_and_keeps_to_its_back_end(measured, go
         (["a.wav", "--out", "x"], "--out is for a manifest"),
         (["none.wav", "--backend", "sphinx"], "There is no file"),
         (["."], "is a folder"),
-        (["utterances.csv", "--out", "."], "would replace"),
     ],
 )
 def test_misuse_is_named(arguments, message, command, tmp_path, monkeypatch):

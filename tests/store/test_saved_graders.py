@@ -96,7 +96,7 @@ def test_a_file_of_either_version_opens_after_a_tool_has_rewritten_its_numbers(p
 def test_a_version_2_file_still_gives_its_table():
     grader = load(FIXTURES_2 / "whole-test.json")
     responses = pd.read_csv(FIXTURES / "simulated-responses.csv").assign(task=["read", "talk"] * 5)
-    expected = pd.read_csv(FIXTURES_2 / "simulated-scores.csv", keep_default_na=False)
+    expected = pd.read_csv(FIXTURES_2 / "simulated-scores.csv").fillna({"unusual": ""})
     assert_frame_equal(grader.predict_table(responses, explain=True), expected, check_dtype=False, atol=1e-9)
     assert len(monitor(grader, responses).drift) == 2 * (len(grader.features) + 1)
 

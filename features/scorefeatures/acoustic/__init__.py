@@ -26,10 +26,19 @@ class AcousticModel(Protocol):
     Phones are given by their index in `phones`, and states by numbers of the model's choosing.
     """
 
-    phones: tuple[str, ...]  # without stress marks, and ending in "SIL"
     frame_seconds: float
-    stay: np.ndarray  # phones by states: the probability of staying in a state for another frame
-    monophones: np.ndarray  # phones by states: each phone's states whatever its context
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        """Without stress marks, and ending in "SIL"."""
+
+    @property
+    def stay(self) -> np.ndarray:
+        """Phones by states: the probability of staying in a state for another frame."""
+
+    @property
+    def monophones(self) -> np.ndarray:
+        """Phones by states: each phone's states whatever its context."""
 
     def states(self, left: int, right: int, position: Position) -> np.ndarray:
         """Phones by states: every phone's states between these neighbours. A model may ignore any of them."""
