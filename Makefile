@@ -36,6 +36,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 results: $(VENV)/.dev
+	$(BIN)/pip install -q praat-parselmouth
 	$(BIN)/python -m experiments --data $(DATA) --work $(WORK)
 
 benchmarks: $(VENV)/.dev

@@ -4,7 +4,7 @@ from pathlib import Path
 
 RESULTS = Path(__file__).parents[1] / "results"
 
-# The studies come last: their README indexes the rest, and they reuse the features of speech_accuracy.
+# The studies come last: they reuse the features of speech_accuracy.
 SCRIPTS = {
     "calibration": {"calibration.csv": "False positives and coverage of the tests and intervals; simulated"},
     "error_rates": {"error_rates": "How often each kind of sentence in the summary is false"},

@@ -1,5 +1,7 @@
 """CPU time of extraction on one core, beside pocketsphinx's two-pass alignment of the same audio.
 
+The recordings are first written as 16-bit WAV files, as speechocean762 is released.
+
 python -m experiments.benchmarks.extraction --data DATA_FOLDER --work CACHE_FOLDER
 """
 
@@ -11,16 +13,23 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+import soundfile
 from threadpoolctl import threadpool_limits
 
 from experiments.benchmarks.measure import RESULTS
-from experiments.flags import flags
+from experiments.flags import folders
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import Backend, load_backend, read_audio
 from scorefeatures.align import align
 from scorefeatures.audio import RATE, find_speech
 from scorefeatures.corpora.speechocean762 import read_speechocean762
+from scorefeatures.feedback.evidence import phone_evidence
+from scorefeatures.feedback.miscues import follow
+from scorefeatures.feedback.sound import Sound
 from scorefeatures.scores.columns import pronunciation_features
+from scoremodels import score_speech
+from scoremodels.speech.phone_grader import phone_opinions
+from scoremodels.speech.scoring_grader import shipped_grader
 
 PEER = "pocketsphinx: alignment"
 
@@ -28,6 +37,18 @@ PEER = "pocketsphinx: alignment"
 def scores(backend: Backend, samples: np.ndarray, text: str) -> None:
     frames = backend.model.frames(find_speech(samples).samples)
     pronunciation_features(align(backend.model, frames, backend.words(text)), frames, backend.native)
+
+
+def graded_phones(backend: Backend, samples: np.ndarray, text: str) -> None:
+    """The part of `score` that times and scores each phone."""
+    grader, sound = shipped_grader(backend.name), Sound.of(find_speech(samples), backend.model)
+    reading = follow(grader.listener, grader.listener.hear(sound), backend.words(text), grader.miscue_costs)
+    grader.phones(phone_opinions(grader.arrays, phone_evidence(sound, reading.alignment)))
+
+
+def as_wav(path: Path, folder: Path) -> Path:
+    soundfile.write(copy := folder / f"{Path(path).stem}.wav", read_audio(path), RATE, "PCM_16")
+    return copy
 
 
 def against_peer(backend: Backend, recordings: pd.DataFrame) -> pd.DataFrame:
@@ -39,6 +60,8 @@ def against_peer(backend: Backend, recordings: pd.DataFrame) -> pd.DataFrame:
         "alignment, 36 scores": lambda path, samples, text: scores(backend, samples, text),
         "decoding, alignment, 36 scores": lambda path, samples, text: scores(backend, read_audio(path), text),
         "decoding, all features": lambda path, samples, text: backend.measure(read_audio(path), text),
+        "decoding, graded phones": lambda path, samples, text: graded_phones(backend, read_audio(path), text),
+        "score_speech": lambda path, samples, text: score_speech(path, text, backend="sphinx"),
     }
     for number, (path, text) in enumerate(zip(recordings["audio"], recordings["text"], strict=True)):
         samples = read_audio(path)
@@ -73,8 +96,10 @@ def by_length(backend: Backend, native: Path) -> pd.DataFrame:
 
 
 def main() -> None:
-    data, backend = flags(__doc__).parse_args().data, load_backend()
+    (data, work), backend = folders(__doc__), load_backend()
     recordings = read_speechocean762(data / "speechocean762").recordings[::50]
+    (work / "wav").mkdir(exist_ok=True)
+    recordings = recordings.assign(audio=[as_wav(path, work / "wav") for path in recordings["audio"]])
     known = [all(word in backend.lexicon for word in text.split()) for text in recordings["text"]]
     with threadpool_limits(1):
         tables = against_peer(backend, recordings[known]), by_length(backend, data / "native")

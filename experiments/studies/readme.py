@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import StrictUndefined, Template
 
-from experiments.scripts import SCRIPTS
 from experiments.studies.verdicts import MARGIN
 
 TEMPLATE = Path(__file__).with_name("readme.md.jinja")
@@ -20,11 +19,9 @@ def page(results: Path) -> str:
     )
     return template.render(
         grid=partial(grid, claims),
-        listed=partial(listed, claims),
         check=partial(check, claims),
         lead=partial(lead, claims),
         models=models(results),
-        scripts=SCRIPTS,
         margin=MARGIN,
     )
 
@@ -53,17 +50,6 @@ def grid(claims: pd.DataFrame, *studies: str) -> str:
     if (rows["source"] != "").any():
         table.insert(0, "The paper", rows.groupby("claim")["source"].first())
     return _markdown(table.rename_axis("Claim").reset_index())
-
-
-def listed(claims: pd.DataFrame, *studies: str) -> str:
-    """A row for each verdict, with its deciding difference and interval."""
-    rows = claims[claims["study"].isin(studies)]
-    found = [
-        f"{row.quantity}, {row.part}: {row.difference:+.3f} [{row.low:+.3f}, {row.high:+.3f}]"
-        for row in rows.itertuples()
-    ]
-    columns = {"Claim": rows["claim"], "Data": rows["corpus"], "Speakers": rows["source"], "We find": found}
-    return _markdown(pd.DataFrame(columns | {"Verdict": "*" + rows["verdict"] + "*"}))
 
 
 def models(results: Path) -> str:

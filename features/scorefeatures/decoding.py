@@ -95,8 +95,7 @@ class Recording:
             "format_whitelist": _FORMATS,
             "codec_whitelist": _audio_decoders(),
             "protocol_whitelist": "none",
-            "ignore_length": str(int(_outruns_its_header(file))),
-        }
+        } | _wav_options(file)
         file.seek(0)
         try:
             with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
@@ -115,12 +114,14 @@ class Recording:
             ) from None
 
 
-def _outruns_its_header(file: IO[bytes]) -> bool:
-    """Whether a WAV file goes on past its stated end, as when its recorder was stopped short."""
+def _wav_options(file: IO[bytes]) -> dict[str, str]:
     file.seek(0)
-    header = file.read(8)
-    stated = int.from_bytes(header[4:], "little")
-    return header.startswith(b"RIFF") and file.seek(0, os.SEEK_END) > stated + _TAG_BYTES
+    if not (header := file.read(8)).startswith(b"RIFF"):
+        return {}
+    # A recorder that was stopped short leaves a file that goes on past its stated end.
+    outruns = file.seek(0, os.SEEK_END) > int.from_bytes(header[4:], "little") + _TAG_BYTES
+    # Searching plain samples for a hidden codec would take ten times as long as reading them.
+    return {"ignore_length": str(int(outruns)), "max_probe_packets": "1"}
 
 
 @contextmanager

@@ -20,7 +20,7 @@ MODELS = {
     "mord-at": "An ordered logistic model that is penalised for every level by which it misses.",
     "mord-it": "An ordered logistic model that is penalised at the two edges of the right level.",
     "boosting": "Many small decision trees, each correcting those before it.",
-    "ranknet": "A network fitted to put each pair of responses in the right order.",
+    "ranknet": "A linear score fitted to put each pair of responses in the right order.",
     "best-feature": "A straight line through the one feature that follows the human score most closely.",
 }
 RULES = {

@@ -218,7 +218,7 @@ def _built_in(name: str, models: tuple[str, ...]) -> Backend:
 
 
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return [dict(zip(table, row, strict=True)) for row in table.to_numpy(object, na_value=None).tolist()]
 
 
 def _scores(row: dict[str, Any], names: Sequence[str]) -> dict[str, Score]:

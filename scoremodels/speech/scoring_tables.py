@@ -119,8 +119,8 @@ def _weakest_phones(phones: pd.DataFrame) -> pd.DataFrame:
 
 def _without_features(table: pd.DataFrame) -> pd.DataFrame:
     # A failed recording's empty cells would turn counts into floats.
-    counts = {name: "Int64" for name in _COUNTS if name in table}
-    return table.loc[:, ~table.columns.str.startswith("f_")].astype(counts)
+    counts = {name: table[name].astype("Int64") for name in _COUNTS if name in table}
+    return table.loc[:, ~table.columns.str.startswith("f_")].assign(**counts)
 
 
 def _without(table: pd.DataFrame, grader: Grader) -> pd.DataFrame:

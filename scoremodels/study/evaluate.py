@@ -101,7 +101,7 @@ def evaluate_dataset(dataset: Dataset, settings: Settings) -> Result:
         outcomes.append(Outcome(Task(str(name), "all", 0, 0, 0), rows, scores, levels))
     described = "Scores made elsewhere, taken as given"
     if rules:
-        described += f", and cut by {listing(rules)} with cut points placed out of {len(splits)} folds"
+        described += f". The rules ({listing(rules)}) are judged by cross-validation, on {len(splits)} folds"
     return Result.of(
         analyse(
             dataset,
