@@ -14,7 +14,7 @@ from experiments.speech_graders.recordings import BACKENDS, Recordings, hmm
 from experiments.speech_graders.sentence_features import Part
 from scorefeatures.feedback.miscues import MiscueCosts
 from scoremodels.speech.arrays import standardised
-from scoremodels.speech.scoring_grader import ASPECTS, VERSION, SpeechGrader
+from scoremodels.speech.scoring_grader import ASPECTS, CLEAR, VERSION, SpeechGrader
 from scoremodels.speech.sentence_grader import TOP
 
 COVERAGE = 0.9
@@ -147,8 +147,8 @@ def assemble(
     )
     words, opinion = of_word.loc[train.words["id"]], rated.groupby("utterance")["on_accuracy"].first()[ids]
 
-    def word_scores(share: float) -> np.ndarray:
-        grader = SpeechGrader(arrays | {"share.word": np.array(share)})
+    def word_scores(share: float, bar: float = CLEAR) -> np.ndarray:
+        grader = SpeechGrader(arrays | {"share.word": np.array(share), "bar.word": np.array(bar)})
         scores = grader.words(words_by_features, opinions_of(words), words["substitution"].to_numpy())
         return np.fmin(scores, word_ceiling.reindex(words["utterance"]).to_numpy())
 
@@ -166,6 +166,12 @@ def assemble(
         log += [
             {"setting": f"phone network's share: {name}", "value": s, "figure": r} for s, r in tried.items()
         ]
+
+    # A higher bar agrees a little better, but would let a flagged word keep its score.
+    arrays["bar.word"] = np.array(CLEAR)
+    for bar in (0.0, 0.2, CLEAR, 0.6):
+        r = pearson(word_scores(arrays["share.word"], bar), train.words["accuracy"])
+        log.append({"setting": "substitution from which a word is lowered", "value": bar, "figure": r})
 
     scores, by_word = sentence_scores(arrays["share.accuracy"]), word_scores(arrays["share.word"])
     unscripted_arrays, unscripted = fit_unscripted(learners, heard, log)

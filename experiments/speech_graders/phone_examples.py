@@ -18,8 +18,8 @@ from scorefeatures.feedback.miscues import MiscueCosts, follow
 from scorefeatures.feedback.summaries import pitch_spread, without_text
 from scorefeatures.lexicon import Word
 
-_ROUNDS = {"learner": 1, "native": 2, "synthetic": 3}  # of simulated prompts for each recording
-_SWAPPED_SHARE, _STRESS_SHARE = 0.25, 0.25  # of the words, and of the longer ones that remain
+_ROUNDS = {"learner": 1, "native": 4, "synthetic": 7}  # of simulated prompts for each recording
+_SWAPPED_SHARE, _STRESS_SHARE = 0.4, 0.3  # of the words, and of the longer ones that remain
 _SURELY_RIGHT = 1.8
 
 

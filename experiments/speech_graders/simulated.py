@@ -15,6 +15,11 @@ _CLOSE = (
     "M N NG", "HH F K", "IY IH EY", "EH AE EY IH", "AE AH AA", "AA AO OW", "UH UW OW", "ER AH AO", "AY EY OY",
     "AW OW AA",
 )  # fmt: skip
+# What learners most often say, and in place of what. Those are rare sounds, which chance would seldom draw.
+_TYPICAL = {
+    "S": "TH TH SH Z", "F": "TH V P", "T": "TH D", "D": "DH", "Z": "DH JH", "L": "R N", "R": "L", "W": "V R",
+    "B": "V P", "V": "W", "P": "F B", "N": "NG L", "SH": "CH S", "IY": "IH", "IH": "IY", "EH": "AE", "UW": "UH",
+}  # fmt: skip
 _UNSAID = ("T", "D", "S", "Z", "K", "L", "R", "N", "HH", "P", "V")
 
 
@@ -69,7 +74,22 @@ def close_phone(word: Word, said: Pronunciation, random: np.random.Generator) ->
     others = sorted(
         {other for group in _CLOSE if phone in group.split() for other in group.split()} - {phone}
     )
-    way = (*said[:place], str(random.choice(others)) + said[place][len(phone) :], *said[place + 1 :])
+    return _swapped(word, said, place, str(random.choice(others)))
+
+
+def typical_phone(word: Word, said: Pronunciation, random: np.random.Generator) -> Swap | None:
+    pairs = [
+        (place, other)
+        for place, phone in enumerate(said)
+        if not phone.endswith("0")
+        for other in _TYPICAL.get(without_stress(phone), "").split()
+    ]
+    return _swapped(word, said, *pairs[random.integers(len(pairs))]) if pairs else None
+
+
+def _swapped(word: Word, said: Pronunciation, place: int, other: str) -> Swap | None:
+    phone = without_stress(said[place])
+    way = (*said[:place], other + said[place][len(phone) :], *said[place + 1 :])
     return Swap(Word(word.text, (way,)), place, phone) if _is_new(way, word) else None
 
 
@@ -82,7 +102,9 @@ def unsaid_phone(word: Word, said: Pronunciation, random: np.random.Generator) -
 
 
 def any_swap(word: Word, said: Pronunciation, random: np.random.Generator) -> Swap | None:
-    kind = (minimal_pair, close_phone, unsaid_phone)[random.choice(3, p=[0.45, 0.45, 0.1])]
+    kind = (minimal_pair, close_phone, typical_phone, unsaid_phone)[
+        random.choice(4, p=[0.3, 0.27, 0.36, 0.07])
+    ]
     return kind(word, said, random)
 
 

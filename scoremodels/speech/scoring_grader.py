@@ -78,7 +78,10 @@ class SpeechGrader:
         """Accuracy. Each argument has a value for each word, and `substitution` is its clearest."""
         by_phones = TOP * share_of_scale(opinions.word_accuracy)
         blended = by_features + self.arrays["share.word"] * (by_phones - by_features)
-        return _lowered(blended, _SUBSTITUTED_WORD, substitution)
+        # The experts forgive a word its doubtful substitutions.
+        return _lowered(
+            blended, _SUBSTITUTED_WORD, np.interp(substitution, [self.arrays["bar.word"], 1], [0, 1])
+        )
 
     def stress(self, opinions: Opinions) -> np.ndarray:
         rating = WRONG_STRESS + (TOP - WRONG_STRESS) * share_of_scale(opinions.word_stress)
