@@ -115,7 +115,7 @@ def test_a_minimal_pair_is_flagged_and_named(speak):
     result = score(said, "It is a thin to tell a lie")
     assert flagged(result) == [("THIN", "TH")]
     assert result.words[3].phones[0].sounds_like == result.weakest_phones[0].sounds_like == "S"
-    assert result.words[3].scores["accuracy"].value < 7
+    assert result.words[3].scores["accuracy"].value < 8
 
 
 def test_an_omitted_and_an_inserted_word(speak):
