@@ -51,7 +51,9 @@ def match_files(names: Sequence[str], folder: Path, search: bool = False) -> Mat
         if len(found) > 1:
             faults[row] = f"'{name}' could be {found[0]} or {found[1]}. Give its path in the audio column."
         elif not found:
-            faults[row] = f"No recording '{name}' in {folder}. Correct the name, or the folder to look in."
+            faults[row] = (
+                f"No recording '{name}' in {folder.absolute()}. Correct the name, or the folder to look in."
+            )
     return Matches(
         paths, faults, sorted(file for files in everywhere.values() for file in files if file not in seen)
     )

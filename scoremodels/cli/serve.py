@@ -40,7 +40,9 @@ def serve(
     ] = None,
 ) -> None:
     """Score recordings and rows over HTTP, with a page for learners to practise on."""
+    import signal
     import socket
+    import sys
     from contextlib import ExitStack
 
     try:
@@ -95,6 +97,8 @@ def serve(
             f"Practice page: http://{address}:{listener.getsockname()[1]}/  (Ctrl+C stops the service)"
         )
         config = uvicorn.Config(create_app(loaded, speech, access, Limits()), log_level="warning")
+        # uvicorn raises the signal again once it has stopped, which would end us before the worker.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         uvicorn.Server(config).run([listener])
 
 

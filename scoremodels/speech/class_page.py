@@ -40,6 +40,7 @@ _STYLE = """
 .heard { display: grid; gap: 0.5rem; padding: 0.8rem 0; break-inside: avoid; }
 .heard + .heard { border-top: 1px solid var(--rule); }
 .heard audio { width: 100%; max-width: 24rem; height: 2.4rem; }
+.heard .word span::before { content: none; }
 .heard .note { color: var(--unsure); }
 """
 
