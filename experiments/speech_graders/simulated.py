@@ -18,7 +18,8 @@ _CLOSE = (
 # What learners most often say, and in place of what. Those are rare sounds, which chance would seldom draw.
 _TYPICAL = {
     "S": "TH TH SH Z", "F": "TH V P", "T": "TH D", "D": "DH", "Z": "DH JH", "L": "R N", "R": "L", "W": "V R",
-    "B": "V P", "V": "W", "P": "F B", "N": "NG L", "SH": "CH S", "IY": "IH", "IH": "IY", "EH": "AE", "UW": "UH",
+    "B": "V P", "V": "W", "P": "F B", "N": "NG L", "SH": "CH S", "IY": "IH", "IH": "IY", "EH": "AE",
+    "UW": "UH",
 }  # fmt: skip
 _UNSAID = ("T", "D", "S", "Z", "K", "L", "R", "N", "HH", "P", "V")
 
