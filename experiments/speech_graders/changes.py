@@ -16,7 +16,7 @@ from scoremodels.speech.scoring import SpeechScore
 from scoremodels.speech.scoring_grader import ASPECTS
 
 _RECORDINGS = 12
-_PASSAGES, _SENTENCES = 4, 10
+_PASSAGES, _SENTENCES = 8, 10
 _FOREIGN = {
     "es": "Buenos días, me gustaría comprar tres kilos de manzanas para mi abuela",
     "fr": "Nous allons au marché tous les samedis avec les enfants",

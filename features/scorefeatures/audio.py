@@ -104,7 +104,9 @@ def find_speech(samples: np.ndarray) -> Speech:
     levels = levels[live[0] : live[-1] + 1]
     spoken = np.flatnonzero(np.convolve(is_speech(levels), np.ones(5), "same") == 5)
     if loud < -80 or loud - noise_level(levels) < 5 or not len(spoken):
-        raise SpeechError("No speech: the recording holds only silence or steady noise. Record it again.")
+        raise SpeechError(
+            "No speech: the recording holds only silence or steady noise, or noise drowns the voice. Record it again."
+        )
     first = live[0] + max(spoken[0] - _MARGIN_FRAMES, 0)
     last = live[0] + min(spoken[-1] + 1 + _MARGIN_FRAMES, len(levels))
     gain = 10 ** ((_SPEECH_DB - loud) / 20)

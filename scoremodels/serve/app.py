@@ -76,6 +76,7 @@ def create_app(
 
     @app.post("/v1/speech", response_model=SpeechAnswer, responses=_REFUSALS)
     async def score_speech(
+        request: Request,
         audio: Annotated[UploadFile, File(description="The recording, in any common format.")],
         text: Annotated[
             str | None, Form(description="What was to be read. Without it, it is recognised.")
@@ -83,6 +84,8 @@ def create_app(
     ) -> JSONResponse:
         if isinstance(speech, str):
             raise HTTPException(501, speech)
+        if unknown := sorted(set(await request.form()) - {"audio", "text"}):
+            raise InputError(f"The form takes audio and text, and not: {listing(unknown)}.")
         if len(text or "") > limits.text_characters:
             raise HTTPException(
                 413, f"The text is longer than {limits.text_characters:,} characters. Split it."
@@ -124,6 +127,8 @@ def _refuse_shape(request: Request, error: Exception) -> JSONResponse:
     cause = fault["msg"]
     if fault["type"] == "json_invalid":
         place, cause = "The body", "It is not valid JSON"
+    elif place == "The body":
+        cause = 'Send {"rows": [...]}, with the header Content-Type: application/json'
     elif place == "audio":
         cause = "Send the recording itself, as a file in a multipart form"
     elif len(fault["loc"]) > 4:

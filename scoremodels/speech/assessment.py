@@ -92,7 +92,12 @@ def assess(
 
     spoken = ~np.isnan(by_word["start"])
     matched = np.repeat([each.matches for each in sentences], np.diff(firsts))
-    minutes = (np.nanmax(by_word["end"]) - np.nanmin(by_word["start"])) / 60
+    times = [
+        *by_word["start"],
+        *by_word["end"],
+        *(each[end] for each in insertions for end in ("start", "end")),
+    ]
+    minutes = (np.nanmax(times) - np.nanmin(times)) / 60
     counts = {
         "machine_completeness": float((spoken & matched).mean()),
         "inserted_words": int(before.sum()),

@@ -1,5 +1,6 @@
 """The teacher's page: a row per pupil, each reading's marked words, and the class's weakest sounds."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,8 @@ def write_class_page(folder: Path, recordings: Mapping[str, Path]) -> None:
     readings, words, phones = (_read(folder / f"{name}.csv") for name in ("utterances", "words", "phones"))
     pupil = next((name for known in _PUPIL_COLUMNS for name in readings if fold(name) == known), "id")
     readings[_PUPIL] = readings[pupil].where(readings[pupil] != "", readings["id"])
+    if "machine_completeness" in readings:  # all of a recognised text was read
+        readings.loc[readings["text_source"] != "given", "machine_completeness"] = ""
     failed, scored = readings[readings["status"] != OK], readings[readings["status"] == OK]
     # A wrong text or a noisy room says nothing of a pupil's sounds.
     sound = scored[(scored["text_match"] == "yes") & (_column(scored, "audio_warning") == "")]
@@ -107,7 +110,7 @@ def _mean(table: pd.DataFrame, name: str, form: str) -> str:
 def _cards(
     readings: pd.DataFrame, scored: pd.DataFrame, sound: pd.DataFrame, weakest: pd.DataFrame
 ) -> list[Card]:
-    pupils, doubtful = counted(readings[_PUPIL].nunique(), "pupil"), len(scored) - len(sound)
+    pupils, doubtful = counted(sound[_PUPIL].nunique(), "pupil"), len(scored) - len(sound)
     means = [f"{name} {mean}" for column, name, form in _MEASURES[:3] if (mean := _mean(sound, column, form))]
     sounds = " ".join(f"/{ipa}/" for ipa in weakest.index[:3]) or "None stands out"
     failures = len(readings) - len(scored)
@@ -252,7 +255,7 @@ def _word(word: Mapping[Any, str], flags: list[str]) -> Markup:
         note = f"{float(score):.0f}"
         mark = "bad" if float(score) < WEAK else "unsure" if float(score) < CLEAR or flags else "good"
     chip = Markup('<li class="{}" data-mark="{}"><span>{}</span><small>{}</small><em>{}</em></li>')
-    return chip.format(classes, mark, word["word"].lower(), note, " ".join(flags))
+    return chip.format(classes, mark, re.sub("^i(?=$|')", "I", word["word"].lower()), note, " ".join(flags))
 
 
 def _reading(row: Mapping[Any, str], chips: list[Markup], player: str) -> Markup:

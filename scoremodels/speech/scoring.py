@@ -140,6 +140,12 @@ def score_speech(
     phones : str, optional
         Each word's pronunciation in ARPAbet, as in `W IY1 | K AO0 L`.
 
+    Returns
+    -------
+    SpeechScore
+        `scores` maps accuracy, fluency and prosodic to a `value`, `low` and `high`. Each of `words` has a
+        `status`, its own `scores` and its `phones`. `to_dict()` gives every field, as `--json` prints them.
+
     Examples
     --------
     >>> result = scoremodels.score_speech("hello.wav", "We call it bear")  # doctest: +SKIP

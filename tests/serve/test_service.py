@@ -95,6 +95,8 @@ def test_bad_input_gets_its_cause(client, rows, tmp_path):
         (client.post("/v1/speech", data={"audio": str(tmp_path / "other.wav")}), 422, "the recording itself"),
         (client.post("/v1/graders/other/predict", json={"rows": rows}), 404, "essays"),
         (client.post(PREDICT, json={"rows": rows * 2}), 413, "50 rows"),
+        (client.post("/v1/speech", files={"audio": silence(2)}, data={"prompt": TEXT}), 422, "not: prompt"),
+        (client.post(PREDICT, data={"rows": "[]"}), 422, "Content-Type"),
         (client.post(PREDICT, json={"rows": []}), 422, "rows"),
         (client.post(PREDICT, json={"rows": [{feature: 1}]}), 422, "lacks the grader's feature"),
         (

@@ -16,6 +16,8 @@ LONGEST_SENTENCE = 12  # words: speechocean762 has few longer, so those are cut 
 _SHORTEST_PIECE = 3
 _LONGEST_WITHOUT_PAUSE = 25
 _PAUSE_FRAMES = 15
+# In a long text without punctuation, such a pause ends a sentence. On training speakers it leaves no bias.
+_FULL_STOP_FRAMES = 70
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.!?]+[\"'\u201d\u2019)]*\s+|\n\s*\n"
 )
@@ -44,6 +46,9 @@ def pieces(alignment: Alignment, starts: Sequence[int]) -> list[Piece]:
     spoken = np.unique(alignment.word)
     begins, ends = alignment.word_frames[spoken].T
     pause_before = np.append(0, begins[1:] - ends[:-1])
+
+    if not len(starts) and len(spoken) > _LONGEST_WITHOUT_PAUSE:
+        starts = spoken[pause_before >= _FULL_STOP_FRAMES].tolist()
 
     # Cuts are counted in spoken words, so that every piece has speech.
     cuts, first_word = [0], {0: 0, len(spoken): len(alignment.words)}

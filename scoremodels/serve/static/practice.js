@@ -14,6 +14,8 @@ let refused = null; // the recording to send again once there is a token
 let sound = null;
 let stopPlaying = () => {};
 
+const spelt = (word) => word.word.toLowerCase().replace(/^i(?=$|')/, "I");
+
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
@@ -132,7 +134,7 @@ function messagesOf(answer) {
   // Noise lowers every other figure, so nothing else is held against the learner.
   if (answer.audio_warning) return [`${answer.audio_warning} The scores may be lower than you deserve.`];
   if (!answer.text_match) return ["This does not sound like the sentence. Check it, and read it again."];
-  const named = (test) => answer.words.filter(test).map((word) => word.word.toLowerCase()).join(", ");
+  const named = (test) => answer.words.filter(test).map((word) => spelt(word)).join(", ");
   const omitted = named((word) => word.status === "not spoken");
   const unknown = named((word) => word.status === "not in the dictionary");
   const guessed = named((word) => word.pronunciation_guessed);
@@ -178,7 +180,7 @@ function soundsOf(attempt, word) {
     return chip("li", "bad", phone.ipa, phone.sounds_like ? `sounded like /${phone.sounds_like_ipa}/` : "unclear");
   });
   const ipa = word.phones.length ? ` /${word.phones.map((phone) => phone.ipa).join("")}/` : "";
-  const head = make("div", { className: "head" }, make("h3", { textContent: word.word.toLowerCase() + ipa }));
+  const head = make("div", { className: "head" }, make("h3", { textContent: spelt(word) + ipa }));
   if (word.start !== null) {
     head.append(make("button", { type: "button", textContent: "Hear it again", onclick: () => play(attempt, word.start, word.end) }));
   }
@@ -189,9 +191,9 @@ function wordOf(attempt, word, card) {
   const mark = markOf(word);
   const isOmitted = word.status === "not spoken";
   const note = mark !== "unknown" ? word.scores.accuracy.value.toFixed(0) : isOmitted ? "not heard" : "no score";
-  const button = chip("button", mark, word.word.toLowerCase(), note);
+  const button = chip("button", mark, spelt(word), note);
   button.classList.toggle("omitted", isOmitted);
-  button.setAttribute("aria-label", `${word.word.toLowerCase()}: ${MARKS[mark] ? `${MARKS[mark]}, ${note} of 10` : note}`);
+  button.setAttribute("aria-label", `${spelt(word)}: ${MARKS[mark] ? `${MARKS[mark]}, ${note} of 10` : note}`);
   button.setAttribute("aria-expanded", false);
   button.onclick = () => {
     for (const other of card.querySelectorAll("button.word")) other.setAttribute("aria-expanded", other === button);
