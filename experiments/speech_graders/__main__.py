@@ -22,7 +22,7 @@ from experiments.speech_graders.sentence_features import altered_part, training_
 from scoremodels.speech.scoring_grader import GRADERS, shipped_grader
 
 RESULTS = scripts.RESULTS / "speech_graders"
-SHARES = 6  # of each training speaker's 20 recordings, for the searches, the blends and the ranges
+SHARES = 6  # of each training speaker's 20 recordings, for the search of the sentence networks
 _OF_SENTENCES = ("utterance.", "word.", "networks.", "ridge.")
 
 
@@ -51,7 +51,7 @@ def fit_sentences(recordings: Recordings) -> None:
 def fit_grader(recordings: Recordings, name: str) -> dict[str, pd.DataFrame]:
     with np.load(GRADERS / f"{name}.npz") as file:
         kept = {key: file[key] for key in file if key.startswith(_OF_SENTENCES)}
-    arrays, tables = assemble(recordings, name, kept, training_part(recordings, SHARES), RECIPES[name])
+    arrays, tables = assemble(recordings, name, kept, training_part(recordings), RECIPES[name])
     _save(name, arrays)
     return tables
 

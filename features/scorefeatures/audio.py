@@ -105,7 +105,7 @@ def find_speech(samples: np.ndarray) -> Speech:
     spoken = np.flatnonzero(np.convolve(is_speech(levels), np.ones(5), "same") == 5)
     if loud < -80 or loud - noise_level(levels) < 5 or not len(spoken):
         raise SpeechError(
-            "No speech: the recording holds only silence or steady noise, or noise drowns the voice. Record it again."
+            "No speech: the recording holds only silence or steady noise. Record it again, somewhere quiet."
         )
     first = live[0] + max(spoken[0] - _MARGIN_FRAMES, 0)
     last = live[0] + min(spoken[-1] + 1 + _MARGIN_FRAMES, len(levels))
