@@ -48,6 +48,8 @@ def join_tables(
 def _with_failed(measured: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
     if failed.empty:
         return measured
+    # Beside empty cells, pandas 2 would turn False into 0.0.
+    measured = measured.astype(dict.fromkeys(measured.select_dtypes(bool), object))
     floats = {name: kind for name, kind in measured.dtypes.items() if kind.kind == "f"}
     return pd.concat([measured, failed.reindex(columns=measured.columns).astype(floats)]).sort_index(
         kind="stable"
@@ -55,7 +57,9 @@ def _with_failed(measured: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
 
 
 def _numbered(owners: pd.Series) -> list[str]:
-    return [f"{owner}.{n}" for owner, n in zip(owners, owners.groupby(owners.array).cumcount(), strict=True)]
+    return [
+        f"{owner}.{n}" for owner, n in zip(owners, owners.groupby(owners.to_numpy()).cumcount(), strict=True)
+    ]
 
 
 def _side_by_side(labels: pd.DataFrame, carried: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:

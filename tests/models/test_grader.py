@@ -76,7 +76,9 @@ def test_works_in_a_pipeline_and_a_grid_search():
 
 def test_columns_are_matched_by_name():
     grader = Grader(LinearRegression(), Round()).fit(X, LEVEL)
-    assert (grader.predict_raw(X.iloc[:, ::-1].assign(extra=1)) == grader.predict_raw(X)).all()
+    assert grader.predict_raw(X.iloc[:, ::-1].assign(extra=1)) == pytest.approx(
+        grader.predict_raw(X), abs=1e-12
+    )
     with pytest.raises(InputError, match="pauses"):
         grader.predict(X.drop(columns="pauses"))
 

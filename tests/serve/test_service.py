@@ -79,7 +79,8 @@ def test_rows_get_the_columns_and_values_of_predict(client, grader, rows, comman
     command("predict g.json t.csv --out p.csv")
     shuffled = [{"note": "<b>", **dict(reversed(row.items()))} for row in rows]
     answer = pd.DataFrame(client.post(PREDICT, json={"rows": shuffled}).json()["rows"])
-    pd.testing.assert_frame_equal(answer, pd.read_csv("p.csv", keep_default_na=False), check_dtype=False)
+    written = pd.read_csv("p.csv", keep_default_na=False).drop(columns="human")  # empty, for a rater to fill
+    pd.testing.assert_frame_equal(answer, written, check_dtype=False)
 
 
 def test_bad_input_gets_its_cause(client, rows, tmp_path):
