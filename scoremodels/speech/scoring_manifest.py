@@ -76,8 +76,8 @@ def score_manifest(
     sheet: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    notify: Callable[[str], object] = lambda note: None,
-    progress: Callable[[int, int], object] = lambda done, total: None,
+    notify: Callable[[str], object] | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> ScoredManifest:
     """Score a table of recordings, and write the files that `scoremodels score MANIFEST` does.
 
@@ -118,7 +118,7 @@ def score_manifest(
     >>> scoremodels.score_manifest("class.csv", "scores").failures  # doctest: +SKIP
     {}
     """
-    out = Path(out)
+    out, notify, progress = Path(out), notify or _ignore, progress or _ignore
     source = Manifest(
         Path(manifest),
         id,
@@ -150,6 +150,10 @@ def score_manifest(
         out / _PAGE,
         *(counts[name] for name in ("mismatched", "noisy", "unjudged")),
     )
+
+
+def _ignore(*told: object) -> None:
+    pass
 
 
 def _write(
