@@ -79,9 +79,8 @@ class SpeechGrader:
         by_phones = TOP * share_of_scale(opinions.word_accuracy)
         blended = by_features + self.arrays["share.word"] * (by_phones - by_features)
         # The experts forgive a word its doubtful substitutions.
-        return _lowered(
-            blended, _SUBSTITUTED_WORD, np.interp(substitution, [self.arrays["bar.word"], 1], [0, 1])
-        )
+        clear = np.interp(substitution, [float(self.arrays["bar.word"]), 1], [0, 1])
+        return _lowered(blended, _SUBSTITUTED_WORD, clear)
 
     def stress(self, opinions: Opinions) -> np.ndarray:
         rating = WRONG_STRESS + (TOP - WRONG_STRESS) * share_of_scale(opinions.word_stress)
