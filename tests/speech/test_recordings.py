@@ -249,6 +249,11 @@ def test_boundaries_lie_within_20_ms_of_pocketsphinx(shared, monkeypatch):
     assert (errors["ms"] <= 20).mean() >= 0.9
 
 
+def test_words_are_heard_where_the_narrow_search_finds_none(sphinx, shared):
+    samples = read_audio(shared / "speechocean762" / "WAVE" / "SPEAKER9640" / "096400006.opus")
+    assert sphinx.measure(samples).utterance["transcript"].startswith("THE ")
+
+
 def test_a_response_without_a_text_is_recognised(sphinx, shared):
     samples = read_audio(shared / "native" / "audio" / "1088-134315-0001.opus")[: 3 * RATE]
     row = sphinx.measure(samples).utterance

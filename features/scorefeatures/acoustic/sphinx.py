@@ -25,7 +25,7 @@ _LIFT = 55.0
 _GAUSSIANS = 128
 _WARP_GAUSSIANS = 12
 _RECOGNISER_FRAMES = 3000
-# One pass with few hypotheses: four times as fast as pocketsphinx's default, and almost as accurate.
+# One pass with few hypotheses: much faster than pocketsphinx's default. See docs/speed.md.
 _NARROW_SEARCH = {"fwdflat": False, "maxhmmpf": 1200, "maxwpf": 6, "topn": 2}
 _DECODER_LOCK = Lock()  # a Dask worker may have several threads
 
@@ -105,22 +105,25 @@ def _backed_off(triphones: np.ndarray, monophones: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _decoder() -> Any:
+def _decoder(narrow: bool) -> Any:
     with TemporaryDirectory() as folder:
         dictionary = Path(folder) / "words"
         dictionary.write_text(dictionary_text(), "utf-8")
-        return package().Decoder(loglevel="FATAL", dict=str(dictionary), **_NARROW_SEARCH)
+        return package().Decoder(loglevel="FATAL", dict=str(dictionary), **(_NARROW_SEARCH if narrow else {}))
 
 
 def _decode(pcm: bytes) -> str:
     with _DECODER_LOCK:
-        decoder = _decoder()
-        # Otherwise the noise estimate carries over, and a result depends on the recording before it.
-        decoder.reinit_feat()
-        decoder.start_utt()
-        decoder.process_raw(pcm, full_utt=True)
-        decoder.end_utt()
-        return hypothesis.hypstr if (hypothesis := decoder.hyp()) else ""
+        # The narrow search sometimes loses every path that reaches the end.
+        for decoder in map(_decoder, (True, False)):
+            # Otherwise the noise estimate carries over, and a result depends on the recording before it.
+            decoder.reinit_feat()
+            decoder.start_utt()
+            decoder.process_raw(pcm, full_utt=True)
+            decoder.end_utt()
+            if (hypothesis := decoder.hyp()) and hypothesis.hypstr:
+                return hypothesis.hypstr
+        return ""
 
 
 def recognise_english(samples: np.ndarray) -> str:
