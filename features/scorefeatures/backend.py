@@ -48,6 +48,7 @@ class Backend:
     wide: bool = False  # so many columns that they belong in Parquet
     encode: Callable[[Speech], Speech] | None = None  # adds what `more_features` needs for any text
     english: Callable[[Speech], float] | None = None  # the log odds that this is the language spoken
+    recognise_quickly: Callable[[np.ndarray], str] | None = None  # hears other words, so not for features
 
     def measure(
         self,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,5 +92,10 @@ def _parse(stored: dict[str, Any], suffix: str) -> Backend:
     )
     native = parse_native(stored["native"], len(model.phones))
     return Backend(
-        f"{kind}-{FEATURES_VERSION}{suffix}", model, native, lexicon, recognise_english if english else None
+        f"{kind}-{FEATURES_VERSION}{suffix}",
+        model,
+        native,
+        lexicon,
+        recognise_english if english else None,
+        recognise_quickly=partial(recognise_english, quickly=True) if english else None,
     )

@@ -45,6 +45,8 @@ class Assessment:
         """`samples` are mono, at 16 kHz."""
         if (grader := shipped_grader(backend.name)) is None:
             return backend.measure(samples, text, lexicon=lexicon, phones=phones)
+        if not self.features:  # the shipped sentence scores do not rest on the words recognised
+            backend = replace(backend, recognise=backend.recognise_quickly or backend.recognise)
         sound = Sound.of(find_speech(samples), backend.model)
         words = backend.prompt(sound.speech, sound.frames, text, lexicon, phones)
         quality = audio_quality(samples, sound.speech)

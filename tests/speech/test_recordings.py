@@ -251,7 +251,7 @@ def test_boundaries_lie_within_20_ms_of_pocketsphinx(shared, monkeypatch):
 
 def test_words_are_heard_where_the_narrow_search_finds_none(sphinx, shared):
     samples = read_audio(shared / "speechocean762" / "WAVE" / "SPEAKER9640" / "096400006.opus")
-    assert sphinx.measure(samples).utterance["transcript"].startswith("THE ")
+    assert sphinx.recognise_quickly(find_speech(samples).samples).startswith("the ")
 
 
 def test_a_response_without_a_text_is_recognised(sphinx, shared):

@@ -25,7 +25,7 @@ _LIFT = 55.0
 _GAUSSIANS = 128
 _WARP_GAUSSIANS = 12
 _RECOGNISER_FRAMES = 3000
-# One pass with few hypotheses: much faster than pocketsphinx's default. See docs/speed.md.
+# One pass with few hypotheses: three times as fast as pocketsphinx's default, and less accurate.
 _NARROW_SEARCH = {"fwdflat": False, "maxhmmpf": 1200, "maxwpf": 6, "topn": 2}
 _DECODER_LOCK = Lock()  # a Dask worker may have several threads
 
@@ -112,10 +112,10 @@ def _decoder(narrow: bool) -> Any:
         return package().Decoder(loglevel="FATAL", dict=str(dictionary), **(_NARROW_SEARCH if narrow else {}))
 
 
-def _decode(pcm: bytes) -> str:
+def _decode(pcm: bytes, quickly: bool) -> str:
     with _DECODER_LOCK:
         # The narrow search sometimes loses every path that reaches the end.
-        for decoder in map(_decoder, (True, False)):
+        for decoder in map(_decoder, (True, False) if quickly else (False,)):
             # Otherwise the noise estimate carries over, and a result depends on the recording before it.
             decoder.reinit_feat()
             decoder.start_utt()
@@ -126,7 +126,7 @@ def _decode(pcm: bytes) -> str:
         return ""
 
 
-def recognise_english(samples: np.ndarray) -> str:
+def recognise_english(samples: np.ndarray, quickly: bool = False) -> str:
     """The words that pocketsphinx hears, decoded in pieces of up to 30 s that end at a quiet moment."""
     levels, heard = frame_levels(samples), []
     pcm = (samples * 32768).clip(-32768, 32767).astype("<i2")
@@ -135,6 +135,6 @@ def recognise_english(samples: np.ndarray) -> str:
         stop = start + _RECOGNISER_FRAMES
         if stop < len(levels):
             stop -= 1000 - int(np.convolve(levels[stop - 1000 : stop], np.ones(21), "valid").argmin()) - 10
-        heard.append(_decode(pcm[start * RATE // 100 : stop * RATE // 100].tobytes()))
+        heard.append(_decode(pcm[start * RATE // 100 : stop * RATE // 100].tobytes(), quickly))
         start = stop
     return " ".join(heard)

@@ -45,7 +45,7 @@ def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
 
     def recognise(samples: np.ndarray) -> str:
         # Whisper finds words in any sound, so the HMM must first hear one too. A second is mostly enough.
-        is_speech = any(recognise_english(part).strip() for part in (samples[:RATE], samples))
+        is_speech = any(recognise_english(part, quickly=True).strip() for part in (samples[:RATE], samples))
         return " ".join(map(recognisers[0].transcribe, windows(samples))) if is_speech else ""
 
     def english(speech: Speech) -> float:
@@ -56,6 +56,7 @@ def backend_of(recognisers: Sequence[Recogniser]) -> Backend:
         hmm,
         name="+".join([f"neural-{NEURAL_VERSION}", *(each.fingerprint for each in recognisers), hmm.name]),
         recognise=recognise,
+        recognise_quickly=None,
         more_features=lambda speech, alignment: reduce(or_, (each(speech, alignment) for each in extractors)),
         wide=True,
         encode=lambda speech: encode(speech, recognisers),
