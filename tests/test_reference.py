@@ -19,6 +19,8 @@ PUBLIC = [(package, name) for package in (scoremodels, scorefeatures) for name i
 @pytest.mark.parametrize(("package", "name"), PUBLIC, ids=[name for _, name in PUBLIC])
 def test_a_docstring_names_the_parameters_and_its_example_runs(package, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if name in ("Backend", "load_backend"):
+        pytest.importorskip("pocketsphinx")
     value = getattr(package, name)
     text = inspect.getdoc(value)
     if "Attributes\n" not in text and not (isinstance(value, type) and issubclass(value, Exception)):
