@@ -13,6 +13,7 @@ from experiments.speech_graders.phone_fitting import fit_phones, opinions_of, tr
 from experiments.speech_graders.recordings import BACKENDS, Recordings, hmm
 from experiments.speech_graders.sentence_features import Part
 from scorefeatures.feedback.miscues import MiscueCosts
+from scoremodels.evaluation.agreement import pearson
 from scoremodels.speech.arrays import standardised
 from scoremodels.speech.scoring_grader import ASPECTS, CLEAR, VERSION, SpeechGrader
 from scoremodels.speech.sentence_grader import TOP
@@ -30,10 +31,6 @@ _SHARES = np.arange(0, 1.01, 0.1).round(1)
 _INTONATION = 4  # the last measures of `without_text`
 
 Arrays = dict[str, np.ndarray]
-
-
-def pearson(one: np.ndarray, other: np.ndarray) -> float:
-    return float(np.corrcoef(one, other)[0, 1])
 
 
 def fit_range(scores: np.ndarray, human: np.ndarray, speakers: np.ndarray) -> np.ndarray:

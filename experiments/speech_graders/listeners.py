@@ -128,14 +128,3 @@ def deaf_to(arrays: dict[str, np.ndarray], half: int | None) -> Listener:
             name: each[[half]] if name.endswith(("weight", "bias")) else each for name, each in arrays.items()
         }
     return Listener(hmm().model.phones, hmm().model.stay, arrays)
-
-
-def frame_accuracy(recordings: Recordings, backend: str) -> dict[str, float]:
-    """The share of labelled frames whose phone is named, for a tenth of each kind's unheard recordings."""
-    listeners = [deaf_to(fit_listener(recordings, backend), half) for half in (0, 1)]
-    right: dict[str, list[np.ndarray]] = {}
-    for row in recordings.rows("train")[::10].itertuples():
-        best = listeners[row.half].hear(recordings.sound(row.id, backend))[::STEPS].argmax(axis=1)
-        labels = frame_labels(recordings, row.id)[: len(best)]
-        right.setdefault(row.kind, []).append((best // 3 == labels // 3)[labels != UNKNOWN])
-    return {kind: float(np.concatenate(each).mean()) for kind, each in right.items()}

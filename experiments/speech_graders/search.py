@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from experiments.speech_graders.assembly import COSTS, pearson
+from experiments.speech_graders.assembly import COSTS
 from experiments.speech_graders.fitting import FAMILIES, RECIPES, fit, out_of_fold
 from experiments.speech_graders.miscues import miscue_rates
 from experiments.speech_graders.phone_fitting import phone_fold, training_data, with_bar
 from experiments.speech_graders.recordings import Recordings
 from experiments.speech_graders.sentence_features import training_part
 from scorefeatures.feedback.miscues import MiscueCosts
+from scoremodels.evaluation.agreement import pearson
 from scoremodels.speech.scoring_grader import ASPECTS
 
 _COSTS = [

@@ -100,26 +100,17 @@ def merge(
 def read_graders(paths: list[Path], tables: list[Path], usage: str) -> list["WholeTestGrader"]:
     """`tables` are the command's other arguments, among which a grader may have been put by mistake."""
     from scoremodels.grader.saved import whole_test_of
+    from scoremodels.store.document import is_intact
 
     try:
         return [whole_test_of(path) for path in paths]
     except InputError:
-        if misplaced := next(filter(_is_grader, tables), None):
+        if misplaced := next(filter(is_intact, tables), None):
             raise InputError(
                 f"The arguments seem to be swapped: {misplaced.name} is a grader, and stands where a table "
                 f"should. The order is `scoremodels {usage}`."
             ) from None
         raise
-
-
-def _is_grader(path: Path) -> bool:
-    from scoremodels.store.document import read_document
-
-    try:
-        read_document(path)
-    except InputError:
-        return False
-    return True
 
 
 def names_in(text: str | None) -> list[str]:

@@ -27,16 +27,16 @@ def write_document(content: dict[str, Any], path: Path) -> None:
     lines = ",\n".join(
         f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items()
     )
-    with staged_file(path, "grader", _is_intact) as draft:
+    with staged_file(path, "grader", is_intact) as draft:
         draft.write_text(f"{{\n{lines}\n}}\n", "utf-8")
 
 
 def check_grader_file(path: Path, inputs: Iterable[Path | None]) -> None:
     """Refuse before a fit what `write_document` would refuse after it."""
-    check_file(path, "grader", inputs, _is_intact)
+    check_file(path, "grader", inputs, is_intact)
 
 
-def _is_intact(path: Path) -> bool:
+def is_intact(path: Path) -> bool:
     try:
         read_document(path)
     except InputError:

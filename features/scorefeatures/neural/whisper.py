@@ -47,7 +47,7 @@ class Whisper:
         self._spelling_of_token = np.full(len(tokens), -1)
         self._spelling_of_token[spelt] = self._spelling_of
         self._outputs = [*spelt, *(ids[stop] for stop in ",.?!"), self._end]
-        self._logits = linear_layer(weights[EMBEDDINGS][self._outputs])
+        self._logits = linear_layer(weights.sampled(EMBEDDINGS)[self._outputs].to(self._device))
         self._encoder, self._decoder = Encoder(weights), Decoder(weights)
         self.fingerprint = weights.fingerprint()
 

@@ -38,9 +38,10 @@ class Weights:
             return file.get_tensor(key)
 
     def __getitem__(self, name: str) -> torch.Tensor:
-        return self._sampled(name).to(self.device, copy=True)
+        return self.sampled(name).to(self.device, copy=True)
 
-    def _sampled(self, name: str) -> torch.Tensor:
+    def sampled(self, name: str) -> torch.Tensor:
+        """Counted in the fingerprint, and not yet copied from the file."""
         weights = self.mapped(name).float()
         self._samples[name] = sample_of(weights)
         return weights
@@ -50,7 +51,7 @@ class Weights:
 
     def linear(self, *names: str) -> Step:
         """Layers that take the same input, side by side. Keys have no bias."""
-        parts = [self._sampled(f"{name}.weight") for name in names]
+        parts = [self.sampled(f"{name}.weight") for name in names]
         # Quantizing makes the copy.
         weight = parts[0] if len(parts) == 1 and quantizes() else torch.cat(parts).to(self.device)
         none = weight.new_zeros(len(weight) // len(names))
