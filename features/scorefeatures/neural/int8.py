@@ -5,6 +5,7 @@ import platform
 import torch
 
 _OUTLIERS = 32
+_BLOCK = 256  # outputs quantized at once, so that no large float copy is made
 _LEVELS = 127  # of the inputs: with 255, sums would overflow on a CPU without VNNI
 
 
@@ -17,12 +18,16 @@ class Int8Linear(torch.nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.exact = weight.half().T.contiguous()
         self.offset = torch.zeros(len(weight)) if bias is None else bias
-        self.steps = (torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-8).double() / 127).float()
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        rounded = (weight * (1 / self.steps[:, None])).round_().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self.steps, self.zeros = torch.empty(len(weight)), torch.zeros(len(weight), dtype=torch.long)
+        self.exact, rounded = (torch.empty(weight.T.shape, dtype=kind) for kind in (torch.half, torch.int8))
+        for first in range(0, len(weight), _BLOCK):
+            outputs = slice(first, first + _BLOCK)
+            self.exact[:, outputs] = block = weight[outputs].T.clone(memory_format=torch.contiguous_format)
+            self.steps[outputs] = block.abs().amax(0).clamp(min=1e-8).double() / 127
+            rounded[:, outputs] = block.mul_(1 / self.steps[outputs]).round_()
+        # oneDNN's own packing would take longer than all the rest, and saves little afterwards.
+        self.rounded = rounded.to_mkldnn()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = inputs.flatten(0, -2)
@@ -42,7 +47,7 @@ class Int8Linear(torch.nn.Module):
             rounded,
             step,
             zero,
-            self.packed,
+            self.rounded,
             self.steps,
             self.zeros,
             None,

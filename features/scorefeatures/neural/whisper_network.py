@@ -24,6 +24,7 @@ class Weights:
         self.device = best_device()
         self._samples: dict[str, bytes] = {}
         self._places: dict[str, tuple[Path, str]] = {}
+        self._layer: object = None
         whole = folder / "model.safetensors"
         for path in [whole] if whole.exists() else sorted(folder.glob("model-*.safetensors")):
             with safe_open(path, "pt") as file:
@@ -34,8 +35,10 @@ class Weights:
         if name not in self._places:
             raise ValueError(f"it has no weights for {name}")
         path, key = self._places[name]
-        with safe_open(path, "pt") as file:
-            return file.get_tensor(key)
+        # Opening is slow, so a layer's weights share one view.
+        if (layer := (path, name.split(".")[:3])) != self._layer:
+            self._layer, self._file = layer, safe_open(path, "pt")
+        return self._file.get_tensor(key)
 
     def __getitem__(self, name: str) -> torch.Tensor:
         return self.sampled(name).to(self.device, copy=True)
