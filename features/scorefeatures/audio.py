@@ -116,7 +116,8 @@ def find_speech(samples: np.ndarray) -> Speech:
 
 def _sounding(samples: np.ndarray) -> tuple[int, np.ndarray]:
     """How many zeros lead the samples, and the samples without those at either end."""
-    sounding = np.flatnonzero(samples)
-    if len(sounding) < 10 * HOP:
+    sounding = samples != 0
+    if np.count_nonzero(sounding) < 10 * HOP:
         raise SpeechError("No speech: the recording is silent or under 0.1 s long. Record it again.")
-    return int(sounding[0]), samples[sounding[0] : sounding[-1] + 1]
+    first = int(sounding.argmax())
+    return first, samples[first : len(samples) - sounding[::-1].argmax()]

@@ -52,10 +52,12 @@ def _sort_out(samples: np.ndarray, levels: np.ndarray) -> tuple[list[_Sound], li
     tones, voiceless, voice = [], [], None
     audible = noise_level(levels) + _AUDIBLE_DB
     for sound in sorted((sound for sound in sounds if sound.peak > audible), reverse=True):
-        spectra = _spectra(samples[sound.start * HOP : sound.stop * HOP])
-        if _is_tone(spectra):
+        part = samples[sound.start * HOP : sound.stop * HOP]
+        # A third of the spectra settle nearly every case.
+        few = _spectra(part, 3)
+        if _steady(few, 1).any() and _steady(_spectra(part, 1), 3).mean() > 0.5:
             tones.append(sound)
-        elif voice is None and _is_voiced(spectra):
+        elif voice is None and (_is_voiced(few) or _is_voiced(_spectra(part, 1))):
             voice = sound
         elif voice is None:
             voiceless.append(sound)
@@ -64,17 +66,18 @@ def _sort_out(samples: np.ndarray, levels: np.ndarray) -> tuple[list[_Sound], li
     return tones, knocks, voice
 
 
-def _spectra(samples: np.ndarray) -> np.ndarray:
-    """Magnitudes every 10 ms, of the first three seconds."""
-    windows = sliding_window_view(samples[: 3 * RATE], len(_WINDOW))[::HOP]
+def _spectra(samples: np.ndarray, step: int) -> np.ndarray:
+    """Magnitudes every `step` frames, of the first three seconds."""
+    windows = sliding_window_view(samples[: 3 * RATE], len(_WINDOW))[:: step * HOP]
     return np.abs(scipy.fft.rfft((windows - windows.mean(axis=1, keepdims=True)) * _WINDOW, 1024))
 
 
-def _is_tone(spectra: np.ndarray) -> bool:
+def _steady(spectra: np.ndarray, lag: int) -> np.ndarray:
+    """Whether each spectrum is like that `lag` rows on, as a tone's is."""
     # Only the peaks count, with the upper harmonics raised: those drift most in a voice.
     peaks = (np.sqrt(spectra) - 0.15 * np.sqrt(spectra.max(axis=1, keepdims=True))).clip(0)
     shapes = peaks / (np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-12)
-    return bool(((shapes[3:] * shapes[:-3]).sum(axis=1) > _STEADY).mean() > 0.5)
+    return (shapes[lag:] * shapes[:-lag]).sum(axis=1) > _STEADY
 
 
 def _is_voiced(spectra: np.ndarray) -> bool:

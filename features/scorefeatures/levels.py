@@ -9,7 +9,9 @@ HOP = 160
 def frame_levels(samples: np.ndarray) -> np.ndarray:
     """Decibels below full scale of each 10 ms, smoothed over 30 ms."""
     frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-    power = np.pad(frames.var(axis=1).astype(float), 1, mode="edge")
+    centred = frames - np.einsum("ts->t", frames)[:, None] / HOP
+    power = np.einsum("ts,ts->t", centred, centred).astype(float) / HOP
+    power = np.concatenate([power[:1], power, power[-1:]])
     return 10 * np.log10((power[:-2] + power[1:-1] + power[2:]) / 3 + 1e-14)
 
 

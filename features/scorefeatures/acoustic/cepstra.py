@@ -74,6 +74,11 @@ def mel_filters(warp: float) -> np.ndarray:
     return (triangles * 2 / (high - low)).astype(np.float32)
 
 
+@cache
+def _all_filters() -> np.ndarray:
+    return np.hstack([mel_filters(warp) for warp in WARPS])
+
+
 def _low_bands(any_speech: np.ndarray, warp: float, slack: float) -> LowBands:
     known = mel_filters(warp)[round(NARROW_HERTZ * _FFT / RATE) :].sum(axis=0) < 0.3 * _FFT / RATE
     return LowBands(any_speech, np.linalg.pinv(_TO_CEPSTRA), int(known.sum()), slack)
@@ -81,12 +86,16 @@ def _low_bands(any_speech: np.ndarray, warp: float, slack: float) -> LowBands:
 
 def _best_warp(power: np.ndarray, any_speech: np.ndarray, narrow: bool) -> float:
     """The warps' mean, weighted by their fit: the single best would jump when a recording barely changes."""
-    sample, fit = power[:: 1 + len(power) // _WARP_FRAMES], np.empty(len(WARPS))
-    low = _low_bands(any_speech, max(WARPS), slack=1.5) if narrow else None
-    for i, warp in enumerate(WARPS):
-        bands = np.log(sample @ mel_filters(warp) + np.float32(_FLOOR))
-        bands += _SILENCE_ALLOWANCE - bands.mean(axis=0)
-        fit[i] = low.fit(bands) if low else (any_speech @ powers(bands @ _TO_CEPSTRA).T).max(axis=0).mean()
+    sample = power[:: 1 + len(power) // _WARP_FRAMES]
+    bands = np.log(sample @ _all_filters() + np.float32(_FLOOR))
+    bands += _SILENCE_ALLOWANCE - bands.mean(axis=0)
+    by_warp = bands.reshape(len(sample), len(WARPS), _BANDS).swapaxes(0, 1)
+    if narrow:
+        fit = np.array(list(map(_low_bands(any_speech, max(WARPS), slack=1.5).fit, by_warp)))
+    else:
+        fit = np.array(
+            [(each @ any_speech.T).max(axis=1).mean() for each in powers(by_warp @ _TO_CEPSTRA)], float
+        )
     return round(np.average(WARPS, weights=np.exp(_WARP_SHARPNESS * (fit - fit.max()))) * 200) / 200
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from scorefeatures.compiled import compiled
 
 _BOUND = np.float32(60)  # keeps overflow, and denormal numbers, out of single precision
+_LOG2_E = np.float32(np.log2(np.e))
+_POWER_OF_TWO = (0.00187623, 0.00899259, 0.05582358, 0.24015454, 0.69315296, 0.99999993)  # from 0 to 1
 
 
 def coefficients(
@@ -30,11 +32,12 @@ def log_sum_exp(values: np.ndarray, axis: int) -> np.ndarray:
 
 @compiled(fastmath=True)
 def bounded_exp(values: np.ndarray) -> None:
-    """In place, to 2 parts in 10,000, as the 128th power of a series: unlike exp(), this is vectorised."""
+    """In place, to 4 parts in a million, as a power of two times a polynomial. exp() is not vectorised."""
+    bits = values.view(np.int32)
     for i in range(len(values)):
-        x = min(max(values[i], -_BOUND), _BOUND) * np.float32(1 / 128)
-        y = np.float32(1 / 24) + x * (np.float32(1 / 120) + x * np.float32(1 / 720))
-        y = np.float32(1) + x * (np.float32(1) + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * y)))
-        for _ in range(7):
-            y *= y
-        values[i] = y
+        x = min(max(values[i], -_BOUND), _BOUND) * _LOG2_E
+        whole = np.floor(x)
+        y = np.float32(0)
+        for coefficient in _POWER_OF_TWO:
+            y = y * (x - whole) + np.float32(coefficient)
+        bits[i] = np.float32(y).view(np.int32) + np.int32(np.int32(whole) << 23)

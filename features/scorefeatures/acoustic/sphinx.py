@@ -25,8 +25,9 @@ _LIFT = 55.0
 _GAUSSIANS = 128
 _WARP_GAUSSIANS = 12
 _RECOGNISER_FRAMES = 3000
-# One pass with few hypotheses: three times as fast as pocketsphinx's default, and less accurate.
-_NARROW_SEARCH = {"fwdflat": False, "maxhmmpf": 1200, "maxwpf": 6, "topn": 2}
+# One pass with few hypotheses: several times as fast as pocketsphinx's default, and less accurate.
+_NARROW_SEARCH: dict[str, float] = {"fwdflat": False, "maxhmmpf": 1200, "maxwpf": 6, "topn": 2}
+_NARROW_SEARCH |= {"pl_weight": 6.0, "pl_beam": 1e-5, "pl_pbeam": 1e-5}  # the look-ahead at phones
 _DECODER_LOCK = Lock()  # a Dask worker may have several threads
 
 
@@ -46,7 +47,7 @@ class SphinxModel:
         self._phone_of = np.zeros(self._weights.shape[1], int)
         self._phone_of[self._triphones] = self._phone_of[self.monophones] = np.arange(len(kept))[:, None]
         means, variances = (values[kept] for values in sphinx_files.read_gaussians())
-        self._gaussians = coefficients(means, variances, _LIFT).swapaxes(2, 3).copy()
+        self._gaussians = coefficients(means, variances, _LIFT)
 
         # The heaviest Gaussians of each speech sound make a small model of any speech, for choosing a warp.
         weights = self._weights[0, self.monophones[:-1]].mean(axis=1)
@@ -61,39 +62,49 @@ class SphinxModel:
         return cepstral_frames(samples, self._any_speech)
 
     def log_likelihoods(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
-        streams = np.zeros((3, len(frames) + -len(frames) % 4, self._gaussians.shape[2]), np.float32)
-        streams[:, : len(frames)] = powers(frames.reshape(len(frames), 3, -1)).transpose(1, 0, 2)
+        # Frames run along the last axis, in whole vectors of the processor.
+        streams = np.zeros((3, self._gaussians.shape[3], len(frames) + -len(frames) % 16), np.float32)
+        streams[:, :, : len(frames)] = powers(frames.reshape(len(frames), 3, -1)).transpose(1, 2, 0)
         order = np.argsort(self._phone_of[states], kind="stable")
-        chosen = states[order].astype(np.int64)
-        mixtures = _mixtures(streams, self._gaussians, self._weights, chosen, self._phone_of)
-        total = np.log(mixtures, out=mixtures).sum(axis=0) - np.float32(3 * _LIFT)
-        return total[np.argsort(order), : len(frames)].T
+        roots = _mixtures(streams, self._gaussians, self._weights, states.astype(int), order, self._phone_of)
+        return (np.float32(4) * np.log(roots, out=roots) - np.float32(3 * _LIFT))[:, : len(frames)].T
 
 
 @compiled(fastmath=True)
 def _mixtures(
-    streams: np.ndarray, gaussians: np.ndarray, weights: np.ndarray, states: np.ndarray, phone_of: np.ndarray
+    streams: np.ndarray,
+    gaussians: np.ndarray,
+    weights: np.ndarray,
+    states: np.ndarray,
+    order: np.ndarray,
+    phone_of: np.ndarray,
 ) -> np.ndarray:
-    """Streams by states by frames, for states in order of their phone and a multiple of four frames."""
-    frames = streams.shape[1]
-    mixtures = np.empty((3, len(states), frames), np.float32)
-    densities = np.empty((frames, _GAUSSIANS), np.float32)
-    for stream in range(3):
-        for i, state in enumerate(states):
-            if i == 0 or phone_of[state] != phone_of[states[i - 1]]:
-                np.dot(streams[stream], gaussians[phone_of[state], stream], densities)
-                bounded_exp(densities.reshape(-1))
-            for t in range(0, frames, 4):
-                a = b = c = d = np.float32(0)
+    """States by frames: the fourth root of the streams' product, which single precision can hold.
+
+    `order` brings the states of each phone together.
+    """
+    frames = streams.shape[2]
+    roots = np.empty((len(states), frames), np.float32)
+    densities = np.empty((_GAUSSIANS, frames), np.float32)
+    phones = phone_of[states[order]]
+    edges = np.searchsorted(phones, np.arange(len(gaussians) + 1))
+    most = np.diff(edges).max()
+    chosen, mixtures = np.empty((most, _GAUSSIANS), np.float32), np.empty((3, most, frames), np.float32)
+    for phone in range(len(gaussians)):
+        own = order[edges[phone] : edges[phone + 1]]
+        for stream in range(3 if len(own) else 0):
+            for i, row in enumerate(own):
+                source, target = weights[stream, states[row]], chosen[i]
                 for g in range(_GAUSSIANS):
-                    weight = weights[stream, state, g]
-                    a += weight * densities[t, g]
-                    b += weight * densities[t + 1, g]
-                    c += weight * densities[t + 2, g]
-                    d += weight * densities[t + 3, g]
-                out = mixtures[stream, i]
-                out[t], out[t + 1], out[t + 2], out[t + 3] = a, b, c, d
-    return mixtures
+                    target[g] = source[g]
+            np.dot(gaussians[phone, stream], streams[stream], densities)
+            bounded_exp(densities.reshape(-1))
+            np.dot(chosen[: len(own)], densities, mixtures[stream, : len(own)])
+        for i, row in enumerate(own):
+            a, b, c, root = mixtures[0, i], mixtures[1, i], mixtures[2, i], roots[row]
+            for t in range(frames):
+                root[t] = np.sqrt(np.sqrt(np.float64(a[t]) * b[t] * c[t]))
+    return roots
 
 
 def _backed_off(triphones: np.ndarray, monophones: np.ndarray) -> np.ndarray:

@@ -25,8 +25,9 @@ def listener_inputs(sound: Sound) -> np.ndarray:
 
 
 def beside_neighbours(rows: np.ndarray, distance: int) -> np.ndarray:
-    padded = np.pad(rows, ((distance, distance), (0, 0)))
-    return np.hstack([padded[: len(rows)], rows, padded[2 * distance :]])
+    joined = np.zeros((len(rows), 3, rows.shape[1]), rows.dtype)
+    joined[distance:, 0], joined[:, 1], joined[:-distance, 2] = rows[:-distance], rows, rows[distance:]
+    return joined.reshape(len(rows), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class Listener:
         def linear(name: str, values: np.ndarray) -> np.ndarray:
             return values @ self._weights[f"{name}.weight"][member] + self._weights[f"{name}.bias"][member]
 
-        hidden = linear("first", inputs).clip(0)
+        hidden = np.maximum(linear("first", inputs), 0)
         for number, distance in enumerate(self.arrays["distances"]):
-            hidden += linear(f"layers.{number}", beside_neighbours(hidden, distance)).clip(0)
+            hidden += np.maximum(linear(f"layers.{number}", beside_neighbours(hidden, distance)), 0)
         return linear("out", hidden)

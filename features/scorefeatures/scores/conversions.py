@@ -11,9 +11,10 @@ def group_mean(
     values: np.ndarray, group: np.ndarray, groups: int, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:
     """The weighted mean of each group's known values, or NaN where it has none."""
-    weights = np.where(np.isnan(values), 0.0, weights)
+    unknown = np.isnan(values)
+    weights, values = np.where(unknown, 0.0, weights), np.where(unknown, 0.0, values)
     total = np.bincount(group, weights, groups)
-    return np.bincount(group, weights * np.nan_to_num(values), groups) / np.where(total > 0, total, np.nan)
+    return np.bincount(group, weights * values, groups) / np.where(total > 0, total, np.nan)
 
 
 def group_min(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from scorefeatures.scores.native import NativeStatistics
 PAPER_SCORES = (
     "hmmLike", "hmmLPst", "hmmPost", "durDist", "segClass", "likeDist", "postDist", "lpstDist", "rkRatio"
 )  # fmt: skip
-_BLOCK = 64  # frames: a longer block would score many states on frames that do not need them
+_BLOCK = 96  # frames: a longer block would score many states on frames that do not need them
 
 
 def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarray) -> dict[str, np.ndarray]:
