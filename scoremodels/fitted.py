@@ -12,6 +12,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.tree import BaseDecisionTree
 from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d
 
@@ -59,6 +60,8 @@ class FittedScorer:
             )
         fitted = clone(scorer)
         target = position if is_classifier(fitted) else human
+        if isinstance(fitted, BaseDecisionTree) and isinstance(X, np.ndarray):
+            X = np.asfortranarray(X)  # a tree reads a column at a time, and grows a seventh faster
         if weights is None:
             fitted.fit(X, target)
         else:

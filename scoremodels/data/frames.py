@@ -26,7 +26,15 @@ def named_frame(X: Any) -> pd.DataFrame:
     """Columns without names are called x0, x1 and so on, as in scikit-learn."""
     frame = pd.DataFrame(X.toarray() if issparse(X) else as_pandas(X), copy=False).infer_objects()
     names = column_names(frame) or [f"x{position}" for position in range(frame.shape[1])]
-    return frame.set_axis([str(name) for name in names], axis=1).reset_index(drop=True)
+    # Names held by Arrow would be slow to list, which every fit does.
+    return frame.set_axis(pd.Index(map(str, names), dtype=object), axis=1).reset_index(drop=True)
+
+
+def row_by_row(frame: pd.DataFrame) -> pd.DataFrame:
+    """The same frame. If it is all floats, rows can then be taken, and read by `numbers`, much faster."""
+    if not (frame.dtypes == np.float64).all():
+        return frame
+    return pd.DataFrame(np.ascontiguousarray(frame), frame.index, frame.columns.astype(object), copy=False)
 
 
 def match_columns(X: Any, names: Sequence[Any]) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from joblib import Parallel, delayed
 
+from scoremodels.data.frames import row_by_row
 from scoremodels.fitting.cache import FitCache
 from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import Plan
@@ -43,7 +44,7 @@ def _turn(job: Job) -> tuple[int, int, int, str]:
 
 
 def _run_jobs(jobs: list[Job], rows: Sample, execution: Execution) -> Iterator[Outcome]:
-    rows = replace(rows, memory=StepMemory())
+    rows = replace(rows, features=row_by_row(rows.features), memory=StepMemory())
     with worker_pool(min(worker_count(execution.jobs), len(jobs)), execution.scheduler, shared=[rows]):
         calls = (delayed(run_task)(job, rows) for job in jobs)
         yield from Parallel(return_as="generator_unordered", batch_size=1)(calls)

@@ -35,7 +35,8 @@ class LevelClassifier(ClassifierMixin, BaseEstimator, ABC):
             self.classes_ = order.categories.to_numpy()[seen]
         else:
             features, labels = validate_data(self, X, y, dtype=np.float64)
-            check_classification_targets(labels)
+            if labels.dtype.kind not in "iu":  # whole numbers always pass, but slowly
+                check_classification_targets(labels)
             features, labels, weights = rows_that_count(features, labels, sample_weight)
             self.classes_, level = distinct_levels(labels)
         if len(self.classes_) < 2:
