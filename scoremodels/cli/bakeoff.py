@@ -57,7 +57,7 @@ def bakeoff(
 
 
 def _run(flags: dict[str, Any]) -> None:
-    from scoremodels.fitting.workers import starting_workers
+    from scoremodels.fitting.workers import starting_workers, worker_pool
     from scoremodels.study.settings import Settings
 
     settings = Settings.from_command(flags)
@@ -66,7 +66,8 @@ def _run(flags: dict[str, Any]) -> None:
     )
     out = settings.need("out", "Name the folder to write into, with --out DIR.")
     jobs, scheduler = settings.get("jobs"), settings.get("scheduler")
-    with starting_workers(1 if scheduler else jobs, "scoremodels.fitting.task"):
+    local_jobs = 1 if scheduler or settings.looks_like_one_fit() else jobs
+    with starting_workers(local_jobs, "scoremodels.cli.preload"):
         from scoremodels.data.load import load_cells
         from scoremodels.study.bakeoff import run_cells
         from scoremodels.study.result import check_result_folder
@@ -94,7 +95,8 @@ def _run(flags: dict[str, Any]) -> None:
         choice += ["--select", selection]
     refit = command_line("scoremodels", "fit", "--from", out, *choice, "--out", "grader.json")
     result = result.with_refit_command(refit)
-    report = result.save(out)
+    with worker_pool(local_jobs):
+        report = result.save(out)
     show(result)
     regardless = (
         " all the same"

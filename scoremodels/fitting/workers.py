@@ -1,8 +1,8 @@
 """Where parallel work runs: local processes, or a Dask cluster. Either way joblib hands it out."""
 
-import gc
 import multiprocessing
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,11 @@ from importlib import import_module
 from typing import Any
 
 import joblib
+from joblib.externals.loky.backend import context as loky_context
 
 from scoremodels.errors import InputError, option
 from scoremodels.fitting.cluster import cluster_backend
+from scoremodels.fitting.isolation import ONE_THREAD
 
 _MOST_STARTED_EARLY = 8  # how many a study needs is not yet known
 
@@ -59,9 +61,16 @@ def worker_pool(
 
 @contextmanager
 def starting_workers(jobs: int | None, module: str) -> Iterator[None]:
-    """Let local workers start and import `module` while the block runs, since that takes them seconds."""
+    """Let local workers import `module` while the block runs, since that takes them seconds.
+
+    For a command only: it may change how this process starts every later worker.
+    """
     count = min(worker_count(jobs), _MOST_STARTED_EARLY)
     if count == 1:
+        yield
+        return
+    if sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
+        _start_fork_server(module)
         yield
         return
     with worker_pool(count):
@@ -75,14 +84,25 @@ def starting_workers(jobs: int | None, module: str) -> Iterator[None]:
                 started.close()
 
 
-def _import(module: str) -> None:
-    # Imports make a million objects and no garbage. Once frozen, no collection visits them, even at exit.
-    gc.disable()
+def _start_fork_server(module: str) -> None:
+    """One process imports the module, and each worker is a copy of it."""
+    from multiprocessing import forkserver
+
+    environment = dict(os.environ)
+    os.environ.update(ONE_THREAD)
     try:
-        import_module(module)
-        gc.freeze()
+        forkserver.set_forkserver_preload([module])
+        forkserver.ensure_running()
+        loky_context.set_start_method("forkserver", force=True)
+    except OSError:  # no socket can be made, so workers start as usual
+        pass
     finally:
-        gc.enable()
+        os.environ.clear()
+        os.environ.update(environment)
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 @cache

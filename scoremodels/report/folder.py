@@ -1,7 +1,10 @@
 """Write a result's files."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from joblib import Parallel, delayed
 
 from scoremodels.analysis.analyse import Analysis
 from scoremodels.analysis.predictions import write_predictions
@@ -14,7 +17,8 @@ from scoremodels.report.markup import summary_markdown
 from scoremodels.report.page import result_page
 from scoremodels.report.parts import Link, Page, Section, Table, Text
 from scoremodels.report.render import write_exports, write_page
-from scoremodels.report.result_charts import chart_names
+from scoremodels.report.result_charts import chart_names, chart_of
+from scoremodels.report.svg import svg_of
 
 _BUDGETS_SHOWN = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
@@ -26,13 +30,16 @@ def write_result(result: Analysis, folder: Path, brief: bool = False, back: Link
         written = beside.submit(
             write_predictions, result.dataset, result.outcomes, folder / "predictions.parquet"
         )
+        figures = () if brief else _drawing(result)
         page = result_page(result, not brief, back)
         write_page(page, folder, not brief)
         (folder / "summary.md").write_text(summary_markdown(_summary(result, page)), "utf-8")
         _write_frames(result, folder)
         if not brief:
             _write_further_exports(result, page, folder / "tables")
-            _write_figures(result, folder / "figures")
+            (folder / "figures").mkdir()
+        for name, svg in figures:
+            (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
         written.result()
 
 
@@ -78,9 +85,8 @@ def _further_sheet(result: Analysis, name: str) -> Sheet:
     return sheet_of(result.tables[name])
 
 
-def _write_figures(result: Analysis, folder: Path) -> None:
-    from scoremodels.report.figures import draw  # Matplotlib is slow to import, and the page needs none
-
-    folder.mkdir()
-    for name in chart_names(result):
-        (folder / f"{name}.svg").write_text(draw(result, name).svg(), "utf-8")
+def _drawing(result: Analysis) -> Iterable[tuple[str, str]]:
+    """Each figure's name and SVG. Inside a `worker_pool`, they are drawn while this process goes on."""
+    names, simulated = chart_names(result), result.dataset.simulated
+    calls = [delayed(svg_of)(chart_of(result, name), simulated) for name in names]
+    return zip(names, Parallel(return_as="generator", pre_dispatch="all")(calls), strict=True)

@@ -106,6 +106,11 @@ class Settings:
             raise InputError(remedy)
         return self.given[name]
 
+    def looks_like_one_fit(self) -> bool:
+        """A guess from the options alone, for deciding whether workers are worth starting early."""
+        has_test_rows = bool(self.given.keys() & {"test", "split", "test_share"})
+        return has_test_rows and len(self.get("models", ())) == 1 and "sizes" not in self.given
+
     def overridden_by(self, flags: "Settings") -> "Settings":
         replaced = set().union(*(names for names in _ALTERNATIVES if names & flags.given.keys()))
         given = {name: value for name, value in self.given.items() if name not in replaced} | flags.given
