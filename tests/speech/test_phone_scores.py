@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from scorefeatures.acoustic import Position, sphinx_files
-from scorefeatures.acoustic.gaussians import log_sum_exp
+from scorefeatures.acoustic.gaussians import bounded_exp, log_sum_exp
 from scorefeatures.acoustic.hmm import HmmModel
 from scorefeatures.align import align
 from scorefeatures.audio import find_speech, read_audio
@@ -197,3 +197,10 @@ def test_fitting_recovers_a_rank_curve(sphinx):
     fitted, k = fit_rank_curves(start, sphinx.model.phones, rated), sphinx.model.phones.index("K")
     assert (fitted.rank_a[0, k], fitted.rank_b[0, k]) == pytest.approx((0.2, 3), rel=0.06)
     assert (np.delete(fitted.rank_a, k, axis=1) == 1).all()
+
+
+def test_bounded_exp_matches_numpy_within_its_bounds():
+    values = np.linspace(-80, 80, 10_001, dtype=np.float32)
+    expected = np.exp(values.clip(-60, 60).astype(float))
+    bounded_exp(values)
+    np.testing.assert_allclose(values, expected, rtol=5e-6)

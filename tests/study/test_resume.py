@@ -72,6 +72,15 @@ def test_two_workers_killed_and_resumed(command, expected):
     assert_same_results("out", expected)
 
 
+def test_two_workers_draw_the_same_figures(command, expected):
+    assert start(f"{LONG} --jobs 2 --out out").wait(timeout=240) == 0
+    assert_same_results("out", expected)
+    drawn = contents("out/figures")
+    command(f"{LONG} --jobs 1 --out out")
+    assert len(drawn) > 3
+    assert contents("out/figures") == drawn
+
+
 def test_a_dask_cluster_that_loses_a_worker(expected):
     from distributed import LocalCluster
 
