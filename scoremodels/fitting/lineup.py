@@ -1,5 +1,6 @@
 """The models, rules and selections of a study, from however the user named them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -77,9 +78,10 @@ class Lineup:
         return [f"{listing(models, 15)} used the numeric columns alone, and passed over {listing(unused)}."]
 
     def describe(self) -> dict[str, Any]:
-        """For the record: each entry as Python would show it."""
+        """For the record: each entry as Python would show it, less any address in memory."""
         models, rules = (
-            {name: repr(entry) for name, entry in part.items()} for part in (self.models, self.rules)
+            {name: re.sub(" at 0x[0-9a-fA-F]+", "", repr(entry)) for name, entry in part.items()}
+            for part in (self.models, self.rules)
         )
         return {"models": models, "rules": rules, "selections": list(self.selections), "tune": self.tune}
 

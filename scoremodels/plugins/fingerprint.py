@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import io
 import sys
 from functools import cache, partial
 from importlib.machinery import PathFinder
@@ -33,10 +34,19 @@ def _describe(value: Any) -> Any:
     if isinstance(value, partial):
         return _describe([value.func, *value.args])
     # Attributes, not get_params: a frozen estimator's fitted state matters too.
-    state = (
-        vars(value) if hasattr(value, "get_params") or isinstance(value, Recipe) else cloudpickle.dumps(value)
-    )
+    state = vars(value) if hasattr(value, "get_params") or isinstance(value, Recipe) else _pickled(value)
     return _describe_code(type(value)), _describe(state)
+
+
+class _ClassesDescribed(cloudpickle.Pickler):
+    def persistent_id(self, value: Any) -> str | None:
+        """A user's class is pickled with a random tag, which would differ in every process."""
+        return repr(_describe_code(value)) if isinstance(value, type) else None
+
+
+def _pickled(value: Any) -> bytes:
+    _ClassesDescribed(written := io.BytesIO()).dump(value)
+    return written.getvalue()
 
 
 def _describe_code(code: type | FunctionType) -> Any:
