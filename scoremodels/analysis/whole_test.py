@@ -63,10 +63,10 @@ class WholeTestAnalysis:
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
 
-def cell_name(labels: Mapping[Any, Any]) -> str:
-    """'grammar', 'prompt 2' or 'grammar, prompt 2'."""
+def cell_name(labels: Mapping[Any, Any], joint: str = " on ") -> str:
+    """'grammar', 'prompt 2' or 'grammar on prompt 2'."""
     parts = [labels.get("trait"), f"prompt {labels['prompt']}" if "prompt" in labels else None]
-    return ", ".join(part for part in parts if part)
+    return joint.join(part for part in parts if part)
 
 
 def analyse_whole_test(

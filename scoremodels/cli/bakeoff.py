@@ -86,7 +86,11 @@ def _run(flags: dict[str, Any]) -> None:
             show_progress(done, total)
 
         execution = Execution(jobs, scheduler, settings.get("time_limit", _PLUGIN_SECONDS), advance)
-        result = run_cells(cells, settings, execution, out, {"study": settings.to_record(out)})
+        try:
+            result = run_cells(cells, settings, execution, out, {"study": settings.to_record(out)})
+        except KeyboardInterrupt:
+            say("Stopped. Run the same command to resume.")
+            raise
     if kept:
         say(f"{kept:,} of {len(result.fits):,} fits are kept from an earlier run.")
     model, rule, selection, _ = result.recommended

@@ -103,9 +103,10 @@ def score(
         if value is not None:
             raise InputError(f"{flag} is for a manifest, and {source.name} is not a table. Leave it out.")
     result = score_speech(source, text, phones=phones, **scoring)
-    typer.echo(
-        json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else "\n".join(_lines(result))
-    )
+    if as_json:
+        typer.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        typer.echo("\n".join(_lines(result, suggest_neural=not (backend or grader))))
 
 
 def _report(scored: "ScoredManifest") -> None:
@@ -122,7 +123,7 @@ def _report(scored: "ScoredManifest") -> None:
     typer.echo(f"  {scored.page}: the class at a glance")
 
 
-def _lines(result: "SpeechScore") -> list[str]:
+def _lines(result: "SpeechScore", suggest_neural: bool) -> list[str]:
     given_text = result.text_source == "given"
     lines = [f"{'Text' if given_text else 'Recognised'}: {result.text}"]
     if result.audio_warning:
@@ -154,7 +155,7 @@ def _lines(result: "SpeechScore") -> list[str]:
             for phone in result.weakest_phones
         ]
     lines += ["", f"Back end: {result.backend}"]
-    if result.backend.startswith("sphinx"):
+    if suggest_neural and result.backend.startswith("sphinx"):
         lines[-1] += '. The neural one is more accurate: pip install ".[neural]"'
     return lines
 

@@ -6,6 +6,7 @@ It is a plain subprocess because Dask's workers may not have children through `m
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -89,6 +90,7 @@ def _listen(stream: Any, at_end: Callable[[], None]) -> "queue.SimpleQueue[bytes
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent will stop it
     # Whatever the plug-in prints must not land among the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -104,8 +106,6 @@ def _serve() -> None:
             finally:
                 _send(replies, b"started")
             reply = cloudpickle.dumps((True, function(*arguments)))
-        except KeyboardInterrupt:
-            os._exit(130)
         except BaseException as error:
             reply = cloudpickle.dumps((False, cause_of(error)))
         _send(replies, reply)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -86,19 +87,22 @@ def starting_workers(jobs: int | None, module: str) -> Iterator[None]:
 
 def _start_fork_server(module: str) -> None:
     """One process imports the module, and each worker is a copy of it."""
-    from multiprocessing import forkserver
+    from multiprocessing import forkserver, resource_tracker
 
+    resource_tracker.ensure_running()  # first, since it unblocks signals
     environment = dict(os.environ)
+    # The server inherits both. Ctrl-C is for this process alone, which then stops the workers.
     os.environ.update(ONE_THREAD)
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        forkserver.set_forkserver_preload([module])
-        forkserver.ensure_running()
-        loky_context.set_start_method("forkserver", force=True)
-    except OSError:  # no socket can be made, so workers start as usual
-        pass
+        with suppress(OSError):  # no socket can be made, so workers start as usual
+            forkserver.set_forkserver_preload([module])
+            forkserver.ensure_running()
+            loky_context.set_start_method("forkserver", force=True)
     finally:
         os.environ.clear()
         os.environ.update(environment)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _import(module: str) -> None:

@@ -55,7 +55,7 @@ _MOST_WARNINGS = 12
 
 def cell_folders(test: WholeTestAnalysis) -> dict[CellKey, str]:
     """Numbered, so that no two collide, whatever their names and the file system."""
-    names = (re.sub(r"[^a-z0-9]+", "-", cell_name(test.labels(key)).lower())[:40] for key in test.cells)
+    names = (re.sub(r"[^a-z0-9]+", "-", cell_name(test.labels(key), " ").lower())[:40] for key in test.cells)
     return {
         key: f"cells/{place}-{name}".rstrip("-")
         for place, (key, name) in enumerate(zip(test.cells, names, strict=True), 1)

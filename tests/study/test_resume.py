@@ -44,8 +44,10 @@ def assert_same_results(a, b):
         assert Path(a, name).read_text() == Path(b, name).read_text()
 
 
-def start(line):
-    return subprocess.Popen([sys.executable, "-m", "scoremodels", *line.split()], start_new_session=True)
+def start(line, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "scoremodels", *line.split()], start_new_session=True, **options
+    )
 
 
 def wait_for_fits(process, count):
@@ -114,6 +116,32 @@ def test_an_edited_plugin_meets_no_stale_fit():
         assert start(f"{SHORT} --models mine:Mine --rules round").wait() == 0
         raws.append(pd.read_parquet("out/predictions.parquet")["raw"])
     assert (raws[1] - raws[0]).tolist() == pytest.approx([0.25] * len(raws[0]))
+
+
+def test_a_rule_of_a_plain_class_resumes_in_a_new_process():
+    Path("plain.py").write_text(
+        "class Nearest:\n"
+        "    def fit(self, scores, human, scale):\n        self.scale = scale\n\n"
+        "    def predict(self, scores):\n        return self.scale.round(scores.raw)\n"
+    )
+    runs = []
+    for _ in range(2):
+        assert start(f"{SHORT} --models linear --rules plain:Nearest").wait() == 0
+        runs.append((list(Path("out/.fits").iterdir()), Path("out/run.json").read_text()))
+    assert len(runs[0][0]) == 1
+    assert runs[0] == runs[1]
+
+
+def test_ctrl_c_while_the_workers_start_prints_no_traceback():
+    import psutil
+
+    process = start(f"{LONG} --jobs 2 --out out", stderr=subprocess.PIPE, text=True)
+    while process.poll() is None and len(psutil.Process(process.pid).children()) < 2:
+        time.sleep(0.01)
+    time.sleep(0.3)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=120)[1]
+    assert process.returncode == 130
 
 
 def test_an_earlier_folder_survives_bad_input_a_second_run_and_a_full_disk(command, monkeypatch):

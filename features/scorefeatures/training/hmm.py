@@ -4,6 +4,7 @@ Monophones of one Gaussian are grown from an even split by aligning and re-estim
 monophone's mixtures by Baum-Welch, and adapts a copy to each biphone that has enough examples.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -38,6 +39,10 @@ class _Started(GMMHMM):
     def _init(self, X: np.ndarray, lengths: None = None) -> None:
         """hmmlearn would run k-means here, and warn about it, even when every parameter is given."""
         self.n_features = X.shape[1]
+
+
+def _nothing(record: logging.LogRecord) -> bool:
+    return False
 
 
 def train_hmms(
@@ -174,7 +179,13 @@ def _baum_welch(
         np.diag(stay) + np.roll(np.diag(1 - stay), 1, axis=1),
     )
     hmm.weights_, hmm.means_, hmm.covars_ = weights, means.copy(), variances
-    hmm.fit(frames)
+    # hmmlearn would warn that the likelihood fell, as a prior allows, or that a lone marker was never left.
+    log = logging.getLogger("hmmlearn.base")
+    log.addFilter(_nothing)
+    try:
+        hmm.fit(frames)
+    finally:
+        log.removeFilter(_nothing)
     return _Hmm(
         np.diag(hmm.transmat_)[:-1].clip(0.1, 0.95), hmm.weights_[:-1], hmm.means_[:-1], hmm.covars_[:-1]
     )
