@@ -30,6 +30,8 @@ FEATURES = {pair: "f_{}_{}".format(*pair) for pair in product(SCORES, CONVERSION
 BEST = ("rkRatio", "average")  # in the paper
 EXPONENT = 0.85
 EXPONENTS = [step / 20 for step in range(21)]
+# The quantizer's cuts rest on a few words at rare levels, so one fit would decide a claim by chance.
+SAMPLES, SAMPLED_SHARE = 10, 0.8
 
 
 class Basic(NamedTuple):
@@ -37,6 +39,10 @@ class Basic(NamedTuple):
 
     scores: dict[tuple[str, str], Agreement]
     sweep: dict[float, Agreement]
+
+
+def sample_size(corpus: Corpus) -> int:
+    return round(SAMPLED_SHARE * (corpus.table["split"] == "train").sum())
 
 
 def paper_scores(corpus: Corpus) -> Corpus:
@@ -86,13 +92,16 @@ def _sweep_rows(basic: Basic) -> list[dict[str, float]]:
 def alone(corpus: Corpus) -> Basic:
     """Cut points come from the training speakers, as does the mean that fills a word with no consonant."""
     train, test = corpus.side("train").table, corpus.side("test").table
+    random, human = np.random.default_rng(0), train["score"].to_numpy()
+    samples = [random.permutation(len(train))[: sample_size(corpus)] for _ in range(SAMPLES)]
 
     def quantized(feature: str, exponent: float) -> Agreement:
         seen, unseen = (part[feature].fillna(train[feature].mean()).to_numpy() for part in (train, test))
         # A score that falls as pronunciation improves keeps its negative r, and is turned round to be cut.
-        sign = np.sign(np.corrcoef(seen, train["score"])[0, 1])
-        rule = Quantizer(exponent).fit(sign * seen, train["score"], corpus.scale)
-        return agreement(test["score"], test["speaker"], rule.predict(sign * unseen), unseen)
+        sign = np.sign(np.corrcoef(seen, human)[0, 1])
+        rules = [Quantizer(exponent).fit(sign * seen[rows], human[rows], corpus.scale) for rows in samples]
+        levels = [rule.predict(sign * unseen) for rule in rules]
+        return agreement(test["score"], test["speaker"], levels, [unseen] * SAMPLES)
 
     return Basic(
         {pair: quantized(feature, EXPONENT) for pair, feature in FEATURES.items()},

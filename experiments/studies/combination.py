@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
 from experiments.studies import figures
-from experiments.studies.basic_scores import EXPONENT, paper_scores
+from experiments.studies.basic_scores import EXPONENT, SAMPLES, paper_scores, sample_size
 from experiments.studies.bench import Bench, bakeoff
 from experiments.studies.corpora import MISPRONOUNCED_UNDER, Corpus, Parts
 from experiments.studies.resampling import Measures, Statistic, columns, mean, measure, pooled_measures
@@ -51,7 +51,7 @@ def run(bench: Bench, words: Sequence[Corpus], written: Sequence[Parts]) -> list
         corpus = parts[0]
         found = [bench.measured(combined, part) for part in parts]
         measures = pooled_measures([each.measures for each in found])
-        measures |= bench.compared(parts, models=ON_RAW_FEATURES, rules="round")
+        measures |= pooled_measures([bench.measured(on_raw_features, part) for part in parts])
         table = _table(corpus, measures)
         rows.append(table)
         claims += _claims(corpus.name, measures)
@@ -65,14 +65,22 @@ def run(bench: Bench, words: Sequence[Corpus], written: Sequence[Parts]) -> list
     return claims
 
 
+def _on_samples(corpus: Corpus, **options: Any) -> Any:
+    return bakeoff(corpus, sizes=sample_size(corpus), repeats=SAMPLES, **options)
+
+
+def on_raw_features(corpus: Corpus) -> Measures:
+    return measure(_on_samples(corpus, models=ON_RAW_FEATURES, rules="round"))
+
+
 def combined(corpus: Corpus) -> Combined:
     # The paper leaves out hmmPost and postDist, for their log forms.
     corpus = replace(corpus, table=corpus.table.filter(regex="^(?!f_hmmPost_|f_postDist_)"))
     under = corpus.mispronounced_under
-    result = bakeoff(corpus, models=MODELS, rules=RULES, select=QUANTIZED, detection_threshold=under)
+    result = _on_samples(corpus, models=MODELS, rules=RULES, select=QUANTIZED, detection_threshold=under)
     return Combined(
         measure(result, under or MISPRONOUNCED_UNDER),
-        _wilcoxon(result.predictions, result.comparisons),
+        _wilcoxon(result.predictions.query("repeat == 0"), result.comparisons),
         result.tables["det_curves"] if under else None,
     )
 
