@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from time import perf_counter, process_time
+from time import process_time
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,14 @@ import pandas as pd
 from experiments import scripts
 
 RESULTS = scripts.RESULTS / "benchmarks"
+# Linux starts a process's peak memory at its parent's, so the measured one needs a small parent.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def cpu_seconds(job: Callable[[], Any], rounds: int = 1) -> tuple[float, Any]:
@@ -28,16 +36,10 @@ def run_python(*arguments: object) -> dict[str, float]:
     """The cost of a new Python process, from start to exit, with one thread for arithmetic. Linux only."""
     variables = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
-    command, start = [sys.executable, *map(str, arguments)], perf_counter()
-    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return {
-        "wall_seconds": perf_counter() - start,
-        "cpu_seconds": usage.ru_utime + usage.ru_stime,
-        "peak_mb": usage.ru_maxrss / 1024,
-    }
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    launcher = subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True)
+    wall, cpu, kilobytes = map(float, launcher.stdout.split())
+    return {"wall_seconds": wall, "cpu_seconds": cpu, "peak_mb": kilobytes / 1024}
 
 
 def save(name: str, table: pd.DataFrame) -> None:
