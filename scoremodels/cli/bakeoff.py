@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,9 @@ from scoremodels.cli.console import command_line, progress, say
 from scoremodels.cli.options import OutFolder, as_flag
 from scoremodels.cli.results import describe_cells, show
 from scoremodels.options import Execution
+
+if TYPE_CHECKING:
+    from scoremodels.study.result import Result
 
 _PLUGIN_SECONDS = 3600
 _DEMO = {
@@ -28,7 +31,6 @@ def demo(out: OutFolder = Path("demo"), jobs: int | None = None) -> None:
     """Compare the default models on a simulated speaking test, and save the best grader."""
     from scoremodels.data.simulate import simulate
     from scoremodels.files import locked_folder, staged_file, write_csv
-    from scoremodels.study.loading import load_result
 
     table = out / "simulated.csv"
     with locked_folder(out):
@@ -43,8 +45,8 @@ def demo(out: OutFolder = Path("demo"), jobs: int | None = None) -> None:
             f"is {table}.",
             f"Running: {command_line('scoremodels', 'bakeoff', table)} {flags}",
         )
-        _run({"table": table, "out": out, "jobs": jobs, **_DEMO})
-        load_result(out).fit_best().save(out / "grader.json")
+        result = _run({"table": table, "out": out, "jobs": jobs, **_DEMO})
+        result.fit_best().save(out / "grader.json")
     typer.echo(
         f"The demo has saved it as {out / 'grader.json'}, and new responses to score as "
         f"{out / 'unrated.csv'}."
@@ -62,7 +64,7 @@ def bakeoff(
     _run({"table": table, "out": out, **flags})
 
 
-def _run(flags: dict[str, Any]) -> None:
+def _run(flags: dict[str, Any]) -> "Result":
     from scoremodels.fitting.workers import starting_workers, worker_pool
     from scoremodels.study.settings import Settings
 
@@ -106,6 +108,7 @@ def _run(flags: dict[str, Any]) -> None:
     verdict = result.verdict("recommendation")
     regardless = " all the same" if verdict and verdict.claim == "none" else ""
     typer.echo(f"To save {result.recommended.name}{regardless}: {refit}")
+    return result
 
 
 def models(

@@ -93,6 +93,7 @@ def run_cells(
 
     tally = _Tally(sum(over_cells(cells, checked)[0].values()), execution.progress)
     fitted: dict[CellKey, dict[str, Any]] = {}
+    to_refit: dict[str, Any] = {"lineup": lineup, "design": design}
 
     def predicted(key: CellKey, dataset: Dataset) -> Predictions:
         dataset = arranged(dataset, design)
@@ -103,7 +104,7 @@ def run_cells(
             sample, plan, lineup, design.seed, replace(execution, progress=tally.next_cell()), kept
         )
         record = {"lineup": lineup.describe(), "design": vars(design), "data_digest": digest}
-        fitted[key] = {"outcomes": outcomes, "lineup": lineup, "design": design, "record": record}
+        fitted[key] = {"outcomes": outcomes, "studied": Cells({key: dataset}), "record": record, **to_refit}
         made = predictions_of(dataset, outcomes, models, rule_methods(lineup.rules), plan.description)
         return made.with_warnings(*leakage_warnings(dataset, *plan.splits[0]), *lineup.passed_over(dataset))
 
@@ -115,9 +116,9 @@ def run_cells(
         own["record"] = {**(recorded or {}), **own["record"]}
         return replace(result, **own)
     record = {**(recorded or {}), "data_digest": digest_of(cells, design), "prompt_name": cells.prompt_name}
-    return replace(
-        result, record=record, cells={key: replace(cell, **fitted[key]) for key, cell in result.cells.items()}
-    )
+    alone = {key: replace(cell, **fitted[key]) for key, cell in result.cells.items()}
+    studied = replace(cells, datasets={key: each.dataset for key, each in predictions.items()}, warnings=())
+    return replace(result, record=record, cells=alone, studied=studied, **to_refit)
 
 
 def _fits_folder(out: Path, key: CellKey) -> Path:

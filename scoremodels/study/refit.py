@@ -12,12 +12,11 @@ from scoremodels.data.scale import Scale
 from scoremodels.errors import InputError, option
 from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import arranged
-from scoremodels.grader import Grader, WholeTestGrader
 from scoremodels.grader.sample import Sample
 from scoremodels.options import Design
 from scoremodels.plugins.fingerprint import fingerprint
 from scoremodels.store import record
-from scoremodels.study.final import DEFAULT_RULE, default_model, fit_cells
+from scoremodels.study.final import DEFAULT_RULE, default_model
 from scoremodels.study.settings import Settings
 
 _CHOICES = {"models": "model", "rules": "rule", "select": "selection"}
@@ -68,13 +67,6 @@ def _suited_to(recorded: Settings, flags: Settings) -> Settings:
         if isinstance(given[name], tuple):
             given[name] = tuple(filter(table.selects, given[name]))
     return Settings.of(given)
-
-
-def fit_settings(settings: Settings, digest: str | None) -> Grader | WholeTestGrader:
-    grader, notes = fit_cells(*prepare(settings, digest, all_rows=False))
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
-    return grader
 
 
 def prepare(settings: Settings, digest: str | None, all_rows: bool) -> tuple[Cells, Lineup, Design]:

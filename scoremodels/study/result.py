@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from scoremodels.analysis.predictions import Predictions, SystemKey
 from scoremodels.analysis.study import Analysis, cell_labels, cell_name, stacked
-from scoremodels.data.cells import CellKey
+from scoremodels.data.cells import CellKey, Cells
 from scoremodels.data.dataset import Dataset
 from scoremodels.errors import InputError, suggestion
 from scoremodels.files import check_folder, staged_folder, write_csv
@@ -77,6 +77,7 @@ class Result(Analysis):
     folder: Path | None = None
     # A bake-off's fits, and what it takes to fit one again.
     outcomes: Sequence[Outcome] = ()
+    studied: Cells | None = None
     lineup: "Lineup | None" = None
     design: Design = field(default_factory=Design)
 
@@ -114,7 +115,8 @@ class Result(Analysis):
 
         Under folds, all the rows are training rows.
         """
-        from scoremodels.study.refit import fit_settings, settings_from  # brings in scikit-learn
+        from scoremodels.study.final import fit_cells  # brings in scikit-learn
+        from scoremodels.study.refit import prepare, settings_from
 
         if self.is_evaluation:
             raise InputError("These scores were made elsewhere, so there is no model to fit.")
@@ -127,12 +129,16 @@ class Result(Analysis):
                     f"No such system has the {SYSTEM_PARTS[place]} '{name}'. {suggestion(name, known)}"
                 )
             systems = [system for system in systems if name in (None, system[place])]
-        if not self.folder:
-            return self._fit(SystemKey(*systems[0]))
-        flags = Settings(
-            {name: [part] for name, part in zip(("models", "rules", "select"), systems[0], strict=True)}
-        )
-        return fit_settings(*settings_from(self.folder, flags))
+        best = systems[0]
+        if self.folder:
+            flags = Settings({"models": [best.model], "rules": [best.rule], "select": [best.selection]})
+            grader, notes = fit_cells(*prepare(*settings_from(self.folder, flags), all_rows=False))
+        else:
+            assert self.lineup and self.studied
+            grader, notes = fit_cells(self.studied, self.lineup.narrowed(*best), self.design)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return grader
 
     def plot(self, name: str | None = None) -> "Figure":
         """A figure by name: by default a whole test's cells, or the learning curves, or the leaderboard."""
@@ -152,15 +158,6 @@ class Result(Analysis):
             else:
                 self._write(staging)
         return Path(folder) / "report.html"
-
-    def _fit(self, system: SystemKey) -> Any:
-        from scoremodels.study.final import fit_dataset
-
-        assert self.dataset is not None and self.lineup
-        grader = fit_dataset(self.dataset, self.lineup.narrowed(*system[:3]), self.design)
-        for warning in grader.provenance["warnings"]:
-            warnings.warn(warning, stacklevel=3)
-        return grader
 
     def _write(self, folder: Path, back: Link | None = None) -> None:
         """A cell's folder leads `back` to its whole test, and has no figure, Markdown or LaTeX files."""
@@ -216,12 +213,6 @@ class WholeTestResult(Result):
             {key: cell.predictions for key, cell in self.cells.items()},
             cell_labels(self.cells, whole_test=True),
         )
-
-    def _fit(self, system: SystemKey) -> Any:
-        from scoremodels.grader import WholeTestGrader
-
-        graders = {(key.trait, key.prompt): cell._fit(system) for key, cell in self.cells.items()}
-        return WholeTestGrader(graders, self.record.get("prompt_name"))
 
     def _write(self, folder: Path, back: Link | None = None) -> None:
         for key, name in self._folders().items():
