@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, stdtr, stdtrit
 
+from scoremodels.data.folds import group_numbers
 from scoremodels.evaluation.agreement import Floats, ratio
 from scoremodels.evaluation.significance import holm
-from scoremodels.grader.summaries import Averages, Summaries, distances_from, group_numbers, wilson
+from scoremodels.grader.summaries import Averages, Summaries, distances_from, wilson
 
 SCORE = "score"
 

@@ -9,6 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]  # training rows, held-out rows
 
 
+def group_numbers(groups: ArrayLike | None, rows: int) -> NDArray[np.intp]:
+    """Without groups, each row is one."""
+    return np.arange(rows) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+
 def grouped_folds(
     rows: int, groups: ArrayLike | None, count: int, rng: np.random.Generator
 ) -> Iterator[Split]:
@@ -16,7 +21,7 @@ def grouped_folds(
 
     With no groups, or only one, each row is a group.
     """
-    group = np.arange(rows) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    group = group_numbers(groups, rows)
     if group.max() == 0:
         group = np.arange(rows)
     sizes = np.bincount(group)

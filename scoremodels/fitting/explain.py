@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtrit
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 
+from scoremodels.data.folds import group_numbers
 from scoremodels.data.frames import named_frame, numeric_columns
 from scoremodels.evaluation.agreement import Floats, pearson
 from scoremodels.evaluation.significance import holm
@@ -51,7 +52,7 @@ def explain(grader: Grader, sample: Sample, test: Sample) -> dict[str, pd.DataFr
         return tables
     Z = np.asarray(prepared, dtype=float)
     names = pipeline[:-1].get_feature_names_out(grader.feature_names_in_)
-    groups = np.arange(len(Z)) if sample.groups is None else pd.factorize(sample.groups)[0]
+    groups = group_numbers(sample.groups, len(Z))
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
     tables = {"coefficients": coefficients(estimator, Z, human, groups, weights).assign(feature=names)}
     if isinstance(estimator, CumulativeLink) and Z.shape[1] <= MAX_ODDS_FEATURES:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scoremodels.data.dataset import Dataset
-from scoremodels.data.folds import Split, grouped_folds
+from scoremodels.data.folds import Split, group_numbers, grouped_folds
 from scoremodels.data.order import in_id_order
 from scoremodels.data.planned import testable
 from scoremodels.errors import InputError, TooFewRows, counted, is_option, listing, option
@@ -131,7 +131,7 @@ def _check(dataset: Dataset, design: Design) -> None:
 def _splits(dataset: Dataset, design: Design, repeat: int) -> list[Split]:
     if dataset.is_test is not None:
         return [_sides(dataset.is_test)]
-    unit = np.arange(len(dataset)) if dataset.groups is None else pd.factorize(dataset.groups)[0]
+    unit = group_numbers(dataset.groups, len(dataset))
     units, kind = unit.max() + 1, "rows" if dataset.groups is None else "groups"
     if units < (design.folds or 2):
         raise TooFewRows(

@@ -9,9 +9,10 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit, ndtri
 
+from scoremodels.data.folds import group_numbers
 from scoremodels.data.scale import Scale
 from scoremodels.evaluation.agreement import Floats
-from scoremodels.grader.summaries import group_numbers, wilson
+from scoremodels.grader.summaries import wilson
 from scoremodels.rules.base import apply_cuts
 from scoremodels.scorers.cumulative import CumulativeLink
 

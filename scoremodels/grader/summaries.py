@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.data.folds import group_numbers
 from scoremodels.data.scale import Scale
 from scoremodels.evaluation.agreement import Floats, ratio, sample_sd
 from scoremodels.scorers.columns import middle
@@ -61,11 +61,6 @@ def summarise(features: Floats, score: Floats, scale: Scale, groups: Any = None)
 
 def distances_from(medians: Floats, columns: Iterable[Floats]) -> Iterable[Floats]:
     return (np.abs(column - median) for column, median in zip(columns, medians, strict=True))
-
-
-def group_numbers(groups: Any, rows: int) -> NDArray[np.intp]:
-    """Without groups, each row is one."""
-    return np.arange(rows) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
 
 
 def wilson(share: Any, rows: Any, z: float = 1.96) -> Floats:

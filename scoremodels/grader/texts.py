@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from scoremodels.data.folds import Split, grouped_folds
+from scoremodels.data.folds import Split, group_numbers, grouped_folds
 from scoremodels.grader.sample import Sample
 from scoremodels.text.checks import learn_checks
 from scoremodels.text.model import TextModel
@@ -40,5 +39,5 @@ def learn_text_model(sample: Sample, seed: int, prompt_name: str | None = None) 
 
 
 def _people_and_folds(sample: Sample, seed: int) -> tuple[NDArray[np.intp], list[Split]]:
-    people = np.arange(len(sample)) if sample.groups is None else pd.factorize(sample.groups)[0]
+    people = group_numbers(sample.groups, len(sample))
     return people, list(grouped_folds(len(sample), people, _FOLDS, np.random.default_rng(seed)))

@@ -7,13 +7,12 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.stats import zscore
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from scoremodels.data.folds import Split
+from scoremodels.data.folds import Split, group_numbers
 from scoremodels.errors import InputError, cause_of, listing
 from scoremodels.fitted import FittedScorer
 from scoremodels.grader.assembly import Assembly, Preparation, assemble, fit_steps
@@ -160,9 +159,7 @@ class _Folds:
             r = np.round([_correlation(human, raw, weights) for raw in raws], 10)
             best = racing[r.argmax()]
             if weights is None and len(held) >= _ROWS_TO_DROP and r.min() > -1:
-                groups = (
-                    np.arange(len(held)) if sample.groups is None else pd.factorize(sample.groups[held])[0]
-                )
+                groups = group_numbers(None if sample.groups is None else sample.groups[held], len(held))
                 racing = list(compress(racing, _worth_another_fold(human, np.array(raws), r, groups)))
                 if len(racing) == 1 and last + 1 < len(self._splits):
                     return racing[0]

@@ -25,6 +25,7 @@ from scoremodels import (
     TopFeatures,
     fit,
     load,
+    simulate,
 )
 
 RNG = np.random.default_rng(0)
@@ -170,3 +171,14 @@ def test_a_rule_of_ones_own_need_not_give_levels():
 
     expected = LinearRegression().fit(X, LEVEL).predict(X)
     assert_allclose(Grader(LinearRegression(), Unrounded()).fit(X, LEVEL).predict(X), expected)
+
+
+def test_tuning_takes_responses_that_name_no_group():
+    table = simulate(1500, 3)
+    speakers = table["speaker"].mask(table.index % 50 == 0)
+    X, y = table.filter(like="f_"), table["score"]
+    unnamed, named = (
+        Grader("ridge", "round", profile=False).fit(X, y, groups)
+        for groups in (speakers, speakers.fillna("nobody"))
+    )
+    assert unnamed.parameters_ == named.parameters_
