@@ -17,7 +17,7 @@ from scoremodels.data.prompts import scale_warning, unnamed_prompt_warnings
 from scoremodels.data.reference import check_declared_scale, with_reference
 from scoremodels.data.resolve import resolve
 from scoremodels.data.responses import Responses, read_responses
-from scoremodels.data.roles import BACKEND, choose_features, text_features
+from scoremodels.data.roles import BACKEND, choose_features, is_simulated, text_features
 from scoremodels.data.rows import Log, categories
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import (
@@ -29,7 +29,6 @@ from scoremodels.data.scores import (
     spanning_scale,
     warn_of_gaps,
 )
-from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table
 from scoremodels.data.texts import with_texts
 from scoremodels.errors import InputError, TooFewRows, counted, is_option, listing, option
@@ -214,7 +213,7 @@ def _dataset(
         group_name=first.find(columns.group) if columns.group else None,
         source=first.source,
         backend=None if BACKEND in features else backend_of(responses.tables),
-        simulated=MARKER in first and bool((first.text(MARKER) == "yes").any()),
+        simulated=is_simulated(first),
     )
     dataset = with_reference(dataset, columns.resolve, log)
     if columns.scale and dataset.scaled_raters is not None:

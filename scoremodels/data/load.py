@@ -23,22 +23,19 @@ def load_cells(path: Path | str, columns: Columns, systems: Sequence[str] | None
     """
     files = [path, columns.test] if systems is None else [columns.test or path]
     tables = [read_table(file, columns.encoding, columns.sheet) for file in files if file]
-    tables, ratings = with_ratings(tables, columns)
-    columns = replace(columns, id="id") if columns.ratings and not (ratings or columns.id) else columns
+    rated = [read_table(file, columns.encoding) for file in columns.rating_files]
+    ratings = None
+    if len(rated) == 1 and PURPOSE not in rated[0]:
+        ratings = rated[0]
+    elif rated:  # sheets from `plan`, which become columns of the tables
+        tables = with_sheets(tables, rated, columns)
+        columns = replace(columns, id=columns.id or "id")
     cells = cells_of(tables, with_planned_scores(tables[0], columns), ratings, systems)
     if columns.pairs:
         cells = with_pairs(cells, tables, columns, read_table(columns.pairs, columns.encoding))
     del tables
     pa.default_memory_pool().release_unused()  # the text, which is larger than the numbers
     return cells
-
-
-def with_ratings(tables: list[Table], columns: Columns) -> tuple[list[Table], Table | None]:
-    """Sheets from `plan` become columns of the tables. Any other table of ratings is returned beside them."""
-    ratings = [read_table(path, columns.encoding) for path in columns.rating_files]
-    if len(ratings) > 1 or (ratings and PURPOSE in ratings[0]):
-        return with_sheets(tables, ratings, columns), None
-    return tables, next(iter(ratings), None)
 
 
 def cells_of(

@@ -44,7 +44,7 @@ def with_pairs(
         raise InputError(f"Pairs name responses by their ids. Name that column with {option('id')}.")
     ((key, dataset),) = cells.datasets.items()
     usable = _training_rows(tables, columns, dataset)
-    ids = read_ids(usable, columns.id, np.zeros(len(usable), dtype=bool))
+    ids = read_ids(usable, columns.id)
     known = np.concatenate([table.text(columns.id) for table in tables]) if labels is None else labels
     positions, outcome = _read(pairs, ids if labels is None else labels[usable.lines], set(known))
     kept = (positions >= 0).all(axis=1)

@@ -11,8 +11,12 @@ from scoremodels.options import Columns
 
 BACKEND = "backend"
 # What `merge` adds to a table that then feeds the next fit. As features they would give the score away.
-_MERGED = ("machine_raw", "machine_score", "final_score")
+MERGED = ("machine_raw", "machine_score", "final_score")
 _REVIEWS = ("human", "second_human")
+
+
+def is_simulated(table: Table) -> bool:
+    return MARKER in table and bool((table.text(MARKER) == "yes").any())
 
 
 def columns_with_roles(table: Table, columns: Columns, raters: list[str]) -> set[str]:
@@ -48,7 +52,7 @@ def possible_features(table: Table, columns: Columns, raters: list[str], log: Lo
             raise InputError(f"{listing(leaked)} holds human scores. Take it out of the features.")
         free = [name for name in table.match(columns.features) if name in named or name not in taken]
         return [name for name in free if name not in ignored]
-    added = _MERGED + _REVIEWS if table.selects("scored_by*") else _MERGED
+    added = MERGED + _REVIEWS if table.selects("scored_by*") else MERGED
     ignored |= {name for name in table.names if fold(name).startswith(added)}
     if "review" in table and "needs_review" in table:
         ignored.add(table.find("review"))

@@ -128,9 +128,10 @@ def read_groups(table: Table, name: str) -> NDArray[np.object_]:
     return categories(pd.Series(read_keys(table, name)), Log())
 
 
-def read_ids(table: Table, name: str, is_test: NDArray[np.bool_]) -> NDArray[np.object_]:
+def read_ids(table: Table, name: str, is_test: NDArray[np.bool_] | None = None) -> NDArray[np.object_]:
     """Ids, which may not repeat on one side of a split."""
     ids = read_keys(table, name)
+    is_test = np.zeros(len(ids), dtype=bool) if is_test is None else is_test
     if (repeated := pd.DataFrame({"id": ids, "side": is_test}).duplicated().to_numpy()).any():
         row = int(repeated.argmax())
         first = table.lines[((ids == ids[row]) & (is_test == is_test[row])).argmax()]

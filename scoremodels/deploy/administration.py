@@ -14,10 +14,10 @@ from scoremodels.analysis.predictions import Predictions, Saved, Scored, SystemK
 from scoremodels.data.arrays import table_of
 from scoremodels.data.dataset import Dataset
 from scoremodels.data.planned import HUMAN, PURPOSE, Sampling
+from scoremodels.data.roles import MERGED
 from scoremodels.data.rows import Log, categories, read_groups, where
 from scoremodels.data.scale import Scale
 from scoremodels.data.scores import ScoreReader
-from scoremodels.data.simulate import MARKER
 from scoremodels.data.table import Table, fold
 from scoremodels.deploy.batch import ids_of
 from scoremodels.deploy.tally import BROKEN
@@ -25,8 +25,6 @@ from scoremodels.errors import InputError, counted, listing, option
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.grader.whole_test import Part, WholeTestGrader
 from scoremodels.options import ReportOptions
-
-_MACHINE_COLUMNS = ("final_score", "machine_score", "machine_raw")
 
 
 class Roles(NamedTuple):
@@ -58,12 +56,7 @@ class Administration:
     def of(cls, table: Table, roles: Roles, graders: Sequence[WholeTestGrader], log: Log) -> "Administration":
         """Without a group, the column that grouped the training rows serves if the table has it."""
         log.warnings += table.warnings
-        trained_by = [
-            name
-            for grader in graders
-            for cell in grader.cells.values()
-            if (name := cell.provenance.get("group"))
-        ]
+        trained_by = [name for grader in graders for name in grader.group_names]
         group = roles.group or next((name for name in trained_by if name in table), None)
         if trained_by and not group:
             log.warnings.append(
@@ -81,10 +74,6 @@ class Administration:
             roles._replace(scores=table.match(roles.scores)),
             log,
         )
-
-    @property
-    def simulated(self) -> bool:
-        return MARKER in self.table and bool((self.table.text(MARKER) == "yes").any())
 
     def cell(self, parts: Mapping[str, tuple[Part, pd.DataFrame]], scale: Scale, only_trait: bool) -> Cell:
         """The scores of some graders for the same rows. Each comes with what it reads of the table."""
@@ -169,7 +158,7 @@ class Administration:
         """Refuse a column of human scores that is the machine's, or belongs to none of these traits."""
         scores = self.roles.scores
         merged = any(name.startswith("scored_by") for name in self.table.names)
-        if merged and (own := [name for name in scores if name.startswith(_MACHINE_COLUMNS)]):
+        if merged and (own := [name for name in scores if name.startswith(MERGED)]):
             raise InputError(
                 f"merge puts the machine's scores in {listing(own)}. For the humans' alone, give "
                 f"{score_option(','.join(traits))}."

@@ -178,8 +178,7 @@ class Candidates:
     def _places(self, scored: Scored) -> NDArray[np.intp]:
         table = scored.table
         if not self._place_of and not self.group:
-            trained_by = (cell.provenance.get("group") for cell in self.grader.cells.values())
-            self.group = next((name for name in trained_by if name and name in table), None)
+            self.group = next((name for name in self.grader.group_names if name in table), None)
         if self.group and (nobody := (table.text(self.group) == "").to_numpy(bool)).any():
             raise InputError(
                 f"{table.place(int(nobody.argmax()), self.group)} is empty "

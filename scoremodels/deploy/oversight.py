@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import pandas as pd
 
 from scoremodels.analysis.batch import Batch
+from scoremodels.data.roles import is_simulated
 from scoremodels.deploy.administration import Administration
 from scoremodels.deploy.batch import as_written
 from scoremodels.errors import counted, listing
@@ -36,7 +37,7 @@ class Oversight(Report):
         if responses.groups is not None:
             subtitle += f", in {counted(len(set(responses.groups)), 'group')} by {responses.group_name}"
         fitted = [cell.provenance for grader, _ in graders.values() for cell in grader.cells.values()]
-        simulated = responses.simulated or any(each.get("simulated") for each in fitted)
+        simulated = is_simulated(responses.table) or any(each.get("simulated") for each in fitted)
         facts = [(role, _described(*grader)) for role, grader in graders.items()]
         return cls(**found, title=title, subtitle=subtitle, simulated=simulated, facts=facts)
 

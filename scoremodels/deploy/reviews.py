@@ -53,7 +53,7 @@ class Reviews:
             )
         id_column = next((name for name in (id_name, grader.id_name) if name and name in table), "id")
         self.table = table.keep(given)
-        self.ids = pd.Index(read_ids(self.table, id_column, np.zeros(len(self.table), dtype=bool)))
+        self.ids = pd.Index(read_ids(self.table, id_column))
         # The machine's raw scores, as the reviewers were sent them, tell one row from another.
         raws = {
             trait: table.parse(column).values

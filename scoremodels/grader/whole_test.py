@@ -79,6 +79,11 @@ class WholeTestGrader:
         return next((grader.id_name for grader in self.cells.values() if grader.id_name), None)
 
     @property
+    def group_names(self) -> list[str]:
+        """The columns that grouped the training rows."""
+        return [name for grader in self.cells.values() if (name := grader.provenance.get("group"))]
+
+    @property
     def top_priority(self) -> float:
         """The `review_priority` of a response that the machine should not score."""
         most = max(np.ptp(grader.scale_.values) ** 2 / self._unit(grader) for grader in self.cells.values())

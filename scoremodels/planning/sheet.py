@@ -38,7 +38,7 @@ from scoremodels.evaluation.agreement import Floats, z_scores
 from scoremodels.evaluation.parts import Codes
 from scoremodels.grader.saved import whole_test_of
 from scoremodels.grader.whole_test import AnyGrader, WholeTestGrader
-from scoremodels.options import Columns, Design
+from scoremodels.options import Columns, check_whole
 from scoremodels.planning.testing import choose_for_testing, foresee, lined_up, sway
 from scoremodels.planning.training import Candidates, choose_for_training, standardised
 
@@ -147,7 +147,8 @@ def plan_table(
     """The table is read twice: once for who is who, and once for the features."""
     if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
         raise InputError(f"{option('budget')} is {budget}. Give a whole number of ratings, 1 or more.")
-    log, random = Log(), np.random.default_rng(Design(seed=seed).seed)
+    check_whole("seed", seed, 0)
+    log, random = Log(), np.random.default_rng(seed)
     first = next(iter(chunks()))
     columns = _with_usual_roles(first, columns, grader, log)
     if grader and sheets and len(grader.traits) > 1:
@@ -188,8 +189,7 @@ def _with_usual_roles(table: Table, columns: Columns, grader: WholeTestGrader | 
     def usual(*names: str | None) -> str | None:
         return next((table.find(name) for name in names if name and name in table), None)
 
-    cells = grader.cells.values() if grader else []
-    group = usual(*(cell.provenance.get("group") for cell in cells), *filter(names_a_person, table.names))
+    group = usual(*(grader.group_names if grader else ()), *filter(names_a_person, table.names))
     columns = replace(
         columns,
         id=columns.id or usual(grader.id_name if grader else None, "id"),
@@ -226,10 +226,7 @@ class _Pool:
             (whole,) = with_sheets([whole], sheets, columns)
         table = where(whole, columns.where, log)
         positions = np.searchsorted(whole.lines, table.lines)
-        if columns.id:
-            ids = read_ids(table, columns.id, np.zeros(len(table), dtype=bool))
-        else:
-            ids = (positions + 1).astype(str).astype(object)
+        ids = read_ids(table, columns.id) if columns.id else (positions + 1).astype(str).astype(object)
         rated, human = _ratings_so_far(table, columns.score, log)
         if rated.all():
             raise InputError(
