@@ -8,7 +8,7 @@ from typing import Any
 from scoremodels.data.dataset import Dataset
 from scoremodels.errors import InputError, listing
 from scoremodels.grader import Grader
-from scoremodels.grader.resolve import name_of, resolve_model, resolve_rule
+from scoremodels.grader.resolve import name_of, needs_distribution, resolve_model, resolve_rule
 from scoremodels.models.recipe import Inputs, Recipe
 from scoremodels.options import Choices
 from scoremodels.plugins.discovery import find
@@ -79,10 +79,6 @@ class Lineup:
             for part in (self.models, self.rules)
         )
         return {"models": models, "rules": rules, "selections": list(self.selections), "tune": self.tune}
-
-
-def needs_distribution(rule: Any) -> bool:
-    return getattr(rule, "needs_distribution", False)
 
 
 def rules_of(rules: Named, tune: bool = True) -> dict[str, Any]:

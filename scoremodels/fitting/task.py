@@ -17,10 +17,11 @@ from scoremodels.errors import cause_of
 from scoremodels.fitted import fit_rule, levels_by
 from scoremodels.fitting.explain import MAX_PERMUTED_ROWS, explain
 from scoremodels.fitting.isolation import IsolatedFailure, run_isolated
-from scoremodels.fitting.lineup import Lineup, needs_distribution
+from scoremodels.fitting.lineup import Lineup
 from scoremodels.fitting.plan import Plan
 from scoremodels.fitting.quiet import quiet_single_thread
 from scoremodels.grader import Grader
+from scoremodels.grader.resolve import needs_distribution
 from scoremodels.grader.sample import Sample
 from scoremodels.grader.training import plain
 from scoremodels.outcome import RULE_FAILED, Detail, Outcome, Task

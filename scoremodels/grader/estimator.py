@@ -40,7 +40,7 @@ from scoremodels.grader.predictions import prediction_table
 from scoremodels.grader.privacy import fit_to_share, without_lone_values
 from scoremodels.grader.probes import lacks_text, made_up_rows
 from scoremodels.grader.profile import Graded, Profile, learn_profile
-from scoremodels.grader.resolve import name_of, resolve_model, resolve_rule, taken_as_is
+from scoremodels.grader.resolve import name_of, needs_distribution, resolve_model, resolve_rule, taken_as_is
 from scoremodels.grader.sample import Sample
 from scoremodels.grader.splits import inner_splits, is_frozen
 from scoremodels.grader.training import Trained, train
@@ -167,7 +167,7 @@ class Grader(RegressorMixin, BaseEstimator):
     def fit_sample(self, sample: Sample) -> Self:
         """`fit`, for rows that have been checked."""
         recipe, rule = self._recipe(), resolve_rule(name_of(self.rule), self.rule, self.tune)
-        if getattr(rule, "needs_distribution", False) and not recipe.gives_distribution:
+        if needs_distribution(rule) and not recipe.gives_distribution:
             raise InputError(
                 f"{name_of(self.rule)} needs a distribution over levels, and {recipe.name} has no "
                 "predict_proba. Choose another rule, or a scorer such as CumulativeLink."

@@ -10,6 +10,7 @@ import numpy as np
 from scoremodels.data.scale import Scale
 from scoremodels.fitted import FittedScorer, levels_by
 from scoremodels.grader.profile import Profile
+from scoremodels.grader.resolve import needs_distribution
 from scoremodels.rules.base import Scores, apply_cuts
 from scoremodels.rules.mode import Mode
 from scoremodels.store.forms import Floats, Form
@@ -66,9 +67,7 @@ def plain_rule(rule: Any, scale: Scale) -> PlainRule | None:
     """None for a rule that does not follow its `cut_points_`."""
     if isinstance(rule, PlainRule | Mode):
         return PlainRule(getattr(rule, "cut_points_", None), scale)
-    if getattr(rule, "needs_distribution", False) or np.shape(getattr(rule, "cut_points_", 0)) != (
-        len(scale) - 1,
-    ):
+    if needs_distribution(rule) or np.shape(getattr(rule, "cut_points_", 0)) != (len(scale) - 1,):
         return None
     plain = PlainRule(np.asarray(rule.cut_points_, float), scale)
     low, high = scale.levels[0], scale.levels[-1]

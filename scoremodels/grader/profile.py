@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scoremodels.data.limits import MAX_VALUE
 from scoremodels.data.planned import evened_out, weights_among
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.grader.expectation import Dependence, Expectation, Expected
@@ -22,8 +23,6 @@ from scoremodels.store.forms import Floats
 NO_FEATURES, MOSTLY_EMPTY, ALL_ZERO = "no features", "mostly empty", "all zero"
 # A feature is far out when it passes the training range by this many SDs.
 _FAR_SDS = 3
-# No sum of squares overflows below this, and neither does a tree's single precision.
-_LARGEST = 1e30
 _UNSAVED = ("names", "errors")
 
 
@@ -58,7 +57,7 @@ class Profile:
     @property
     def limit(self) -> float:
         """A cell such as 1e300 is pulled in to this, where arithmetic works and it is still far out."""
-        return np.abs(2 * self.usual_range[np.isfinite(self.usual_range)]).max(initial=_LARGEST)
+        return np.abs(2 * self.usual_range[np.isfinite(self.usual_range)]).max(initial=MAX_VALUE)
 
     def unusual(self, features: Floats) -> NDArray[np.object_]:
         """Why each response needs a human, if it does: too little was measured, or a feature is far out."""

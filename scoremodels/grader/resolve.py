@@ -57,6 +57,10 @@ def resolve_rule(name: str, given: Any, tune: bool = True) -> Any:
     return rule
 
 
+def needs_distribution(rule: Any) -> bool:
+    return getattr(rule, "needs_distribution", False)
+
+
 def name_of(given: Any) -> str:
     """What a model, rule, selector or metric is called if its user gives it no name."""
     if isinstance(given, Recipe):

@@ -78,20 +78,12 @@ class Sample:
         return len(self.human)
 
     def take(self, rows: NDArray[np.intp]) -> "Sample":
+        """These responses alone. Every array here has a row per response."""
         # asarray, since a worker's arrays may be mapped from a file.
         per_response: dict[str, Any] = {
             name: np.asarray(values)[rows]
-            for name in (
-                "human",
-                "groups",
-                "weights",
-                "prompts",
-                "second_rating",
-                "keys",
-                "sampling_weights",
-                "not_random",
-            )
-            if (values := getattr(self, name)) is not None
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray) and name != "features"
         }
         if self.texts:
             per_response["texts"] = self.texts.take(rows)

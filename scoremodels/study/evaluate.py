@@ -121,7 +121,8 @@ def _rules_and_folds(
 ) -> tuple[dict[str, Any], list[Split]]:
     if settings.get("rules") is None:
         return {}, []
-    from scoremodels.fitting.lineup import needs_distribution, rules_of
+    from scoremodels.fitting.lineup import rules_of
+    from scoremodels.grader.resolve import needs_distribution
 
     rules = rules_of(settings.get("rules"))
     if unsuited := [name for name, rule in rules.items() if needs_distribution(rule)]:
