@@ -6,14 +6,8 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import typer
-
-from scoremodels.errors import counted, listing
-
-if TYPE_CHECKING:
-    from scoremodels.data.dataset import Dataset
 
 
 def allow_any_text() -> None:
@@ -40,25 +34,6 @@ def _quoted_for_windows(word: str) -> str:
         return word
     # Backslashes before a quote would escape it.
     return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
-
-
-def changes(dataset: "Dataset") -> list[str]:
-    """The rows that were left out, and what was done to the rest."""
-    left_out = [f"Left out: {count:,} rows, {cause}." for cause, count in dataset.left_out.items()]
-    return [*left_out, *dataset.notes]
-
-
-def describe(dataset: "Dataset") -> None:
-    """What was read, before any time is spent on it."""
-    names = dataset.frame.columns
-    simulated = " simulated" if dataset.simulated else ""
-    say(
-        f"{dataset.source}: {len(dataset):,}{simulated} responses; "
-        f"{dataset.score_name} on the scale {dataset.scale}.",
-        f"{counted(len(names), 'feature')}: {listing(names, 60)}",
-        *changes(dataset),
-        *(f"Warning: {warning}" for warning in dataset.warnings),
-    )
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from scoremodels.cli.console import changes, say
+from scoremodels.cli.console import say
 from scoremodels.cli.options import OutFolder
-from scoremodels.cli.results import show
+from scoremodels.cli.results import changes, show
 
 
 def evaluate(

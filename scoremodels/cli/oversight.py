@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scoremodels.cli.console import say
-from scoremodels.cli.graders import Trust, read_graders
+from scoremodels.cli.graders import NewTable, Trust, read_graders
 from scoremodels.cli.options import OutFolder
 from scoremodels.cli.plan import Sheets
-from scoremodels.cli.results import show
+from scoremodels.cli.results import changes, show
 from scoremodels.options import Columns, TableFile
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 # 1 and 2 mean that the command failed.
 DRIFT_STATUS = 3
 
-Responses = Annotated[TableFile, typer.Argument(help="The responses' features.")]
 HumanScores = Annotated[
     Sequence[str],
     typer.Option(metavar="COLS", help="Human scores, if there are any: a column for each trait."),
@@ -36,7 +35,7 @@ Subgroups = Annotated[
 def compare(
     old: Annotated[Path, typer.Argument(help="The grader in use.")],
     new: Annotated[Path, typer.Argument(help="The grader that would replace it.")],
-    table: Responses,
+    table: NewTable,
     out: OutFolder,
     score: HumanScores = (),
     pass_mark: Annotated[
@@ -65,7 +64,7 @@ def compare(
 
 def monitor(
     grader: Annotated[Path, typer.Argument(help="The file that `fit` wrote.")],
-    table: Responses,
+    table: NewTable,
     out: OutFolder,
     score: HumanScores = (),
     group: Group = None,
@@ -112,5 +111,5 @@ def _read(
             [table], [read_table(path, file.encoding) for path in dict.fromkeys(sheets)], columns
         )
     responses = Administration.of(where(table, conditions or (), log), roles, graders, log)
-    say(*(f"Left out: {count:,} rows, {cause}." for cause, count in log.left_out.items()), *log.notes)
+    say(*changes(log))
     return responses

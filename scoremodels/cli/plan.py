@@ -8,6 +8,7 @@ import typer
 
 from scoremodels.cli.console import say
 from scoremodels.cli.graders import NewTable, OutTable, Trust, check_out, read_graders
+from scoremodels.cli.results import changes
 from scoremodels.errors import counted, listing, option
 from scoremodels.options import Columns
 
@@ -66,7 +67,7 @@ def plan(
     sheet, summary, log = plan_table(lambda: read_chunks(*table), columns, sheets, budget, saved, seed or 0)
     with staged_table(out, "sheet") as add:
         add(sheet)
-    say(*(f"Left out: {count:,} rows, {cause}." for cause, count in log.left_out.items()), *log.notes)
+    say(*changes(log))
     say(*(f"Warning: {warning}" for warning in dict.fromkeys(log.warnings)))
     typer.echo(f"{summary}: {out}")
     traits = saved.traits if saved else ()

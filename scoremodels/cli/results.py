@@ -5,22 +5,38 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from scoremodels.cli.console import changes, describe, say
+from scoremodels.cli.console import say
 from scoremodels.errors import counted, listing
 
 if TYPE_CHECKING:
     from scoremodels.data.cells import Cells
+    from scoremodels.data.dataset import Dataset
+    from scoremodels.data.rows import Log
     from scoremodels.report.result import Report
 
 _MOST_NAMED = 8
 
 
+def changes(read: "Dataset | Log") -> list[str]:
+    """The rows that were left out, and what was done to the rest."""
+    left_out = [f"Left out: {count:,} rows, {cause}." for cause, count in read.left_out.items()]
+    return [*left_out, *read.notes]
+
+
 def describe_cells(cells: "Cells") -> None:
     """What was read, before any time is spent on it."""
+    first, names = cells.first, cells.first.frame.columns
     if not cells.is_whole_test:
-        describe(cells.first)
+        simulated = " simulated" if first.simulated else ""
+        say(
+            f"{first.source}: {len(first):,}{simulated} responses; "
+            f"{first.score_name} on the scale {first.scale}.",
+            f"{counted(len(names), 'feature')}: {listing(names, 60)}",
+            *changes(first),
+            *(f"Warning: {warning}" for warning in first.warnings),
+        )
         return
-    first, simulated = cells.first, " of simulated responses" if cells.first.simulated else ""
+    simulated = " of simulated responses" if first.simulated else ""
     several = len({key.trait for key in cells.datasets}) > 1
     scales = [
         f"{key if several else f'prompt {key.prompt}'} on {each.scale}"
@@ -30,7 +46,7 @@ def describe_cells(cells: "Cells") -> None:
     say(
         f"{first.source}: {counted(len(scales), 'cell')}{simulated}.",
         f"Scales: {'; '.join(scales[:_MOST_NAMED])}{more}.",
-        f"{first.frame.shape[1]:,} features: {listing(first.frame, 60)}",
+        f"{len(names):,} features: {listing(names, 60)}",
         *_changes(cells)[:_MOST_NAMED],
     )
 

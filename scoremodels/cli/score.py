@@ -70,9 +70,13 @@ def score(
     scoring: dict[str, Any] = {
         "backend": backend,
         "models": models or (),
-        "grader": _trusted(grader, trust) if grader and trust else grader,
+        "grader": grader,
         "lexicon": lexicon,
     }
+    if grader and trust:
+        from scoremodels.grader import load
+
+        scoring["grader"] = load(grader, trust)
     if is_manifest(source, has_out=out is not None):
         if out is None or as_json:
             raise InputError(
@@ -114,12 +118,6 @@ def score(
         typer.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         typer.echo("\n".join(_lines(result)) + ("" if backend or grader else upgrade_hint()))
-
-
-def _trusted(path: Path, trust: Trust) -> Any:
-    from scoremodels.grader import load
-
-    return load(path, trust)
 
 
 def _report(scored: "ScoredManifest") -> None:
