@@ -65,9 +65,8 @@ def fit(
     )
     cells = cells_from_arrays(X, y, **of_table)
     grader, notes = fit_cells(cells, settings.lineup(), settings.build(Design))
-    if cells.first.texts:
-        notes = [*cells.first.warnings, *notes]  # such as that they are in another language
-    for note in notes:
+    of_data = dict.fromkeys(warning for dataset in cells.datasets.values() for warning in dataset.warnings)
+    for note in [*of_data, *notes]:
         warnings.warn(note, stacklevel=3)
     return grader
 

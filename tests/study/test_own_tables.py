@@ -264,3 +264,8 @@ def test_exclude_covers_a_systems_refusals(command):
     metrics = pd.read_csv("out/metrics.csv").set_index("model")
     assert metrics["n_test"].tolist() == [ROWS - 10] * 2
     assert metrics.loc["judge", "qwk"] == pytest.approx(1)
+
+
+def test_fit_warns_of_the_table_as_the_command_does():
+    with pytest.warns(UserWarning, match=r"code for a missing value.*pitch \(-999"):
+        fit(GAPS.fillna(-999), HUMAN)
