@@ -8,6 +8,8 @@ from textwrap import shorten
 
 # Each declared option's keyword in Python, or None for one that only a file needs.
 KEYWORDS: dict[str, str | None] = {}
+# What the libraries' messages say just before they quote a cell.
+_BEFORE_A_CELL = "string to float|with base 10|parse string|convert string(?! to)|unknown categories"
 
 
 class InputError(ValueError):
@@ -75,5 +77,5 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def cause_of(error: BaseException) -> str:
     """An exception or a warning on one short line. Reports get shared, so it quotes no response."""
-    message = re.sub(r"(?s)(string to float): .*", r"\1", str(error))
+    message = re.sub(rf"(?s)({_BEFORE_A_CELL}).*", r"\1", str(error))
     return shorten(f"{type(error).__name__}: {message}", 300, placeholder="...").rstrip(".")

@@ -269,3 +269,17 @@ def test_exclude_covers_a_systems_refusals(command):
 def test_fit_warns_of_the_table_as_the_command_does():
     with pytest.warns(UserWarning, match=r"code for a missing value.*pitch \(-999"):
         fit(GAPS.fillna(-999), HUMAN)
+
+
+def test_a_failure_quotes_no_response():
+    result = bakeoff(
+        WORDS,
+        HUMAN,
+        split=IS_TEST,
+        models={
+            "linear": "linear",
+            "coded": make_pipeline(make_column_transformer((OneHotEncoder(), ["text"])), Ridge()),
+        },
+    )
+    said = " ".join(result.warnings)
+    assert "unknown categories" in said and "essay number" not in said
