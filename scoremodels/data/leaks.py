@@ -24,6 +24,7 @@ from scoremodels.options import Columns
 Floats = NDArray[np.float64]
 
 COPIES = "set of copies"  # stands for the column's name, where copies alone make the groups
+ID_PREFIX = "id prefix"  # the same, where people are found inside the ids
 
 # Each pattern is matched against the words of a column's name.
 _KEY = r"(id|uid|no|nr|num|number|name|code|key)"
@@ -96,6 +97,9 @@ def with_people_grouped(
         name = max(
             (name for name in free if alike[name] >= _LEAST_ALIKE), key=alike.__getitem__, default=None
         )
+        id_name = dataset.id_name or next((name for name in free if name.lower() == "id"), None)
+        if name is None and id_name in names and id_name not in ignored:
+            return _grouped_by_id_prefix(dataset, pd.Series(people(id_name)), np.flatnonzero(once), log)
     if name is None:
         return dataset
     refuse_rounded(first, name)
@@ -111,6 +115,23 @@ def with_people_grouped(
         log.notes.append(f"'{name}' seems to name people, so it is not used as a feature.")
         dataset = replace(dataset, features=dataset.features.drop(columns=name))
     return replace(dataset, groups=people(name), group_name=name)
+
+
+def _grouped_by_id_prefix(dataset: Dataset, ids: pd.Series, rows: NDArray[np.intp], log: Log) -> Dataset:
+    """An id such as S01-3 may begin with its person. Only the scores of these `rows` are looked at."""
+    for rest in (r"(?<=.)[\W_].*", r"(?<=.)[\W_][^\W_]*$"):
+        prefixes = ids.str.replace(rest, "", regex=True).to_numpy(object)
+        codes, values = pd.factorize(prefixes[rows])
+        if (
+            _FEWEST_PEOPLE <= len(values) <= len(rows) * 2 / 3
+            and _intraclass_correlation(dataset.human[rows], codes) >= _LEAST_ALIKE
+        ):
+            log.notes.append(
+                "Responses whose ids begin alike seem to be one person's, and are kept together in folds and "
+                f"intervals. To group them otherwise, name a column in {option('group')}."
+            )
+            return replace(dataset, groups=prefixes, group_name=ID_PREFIX)
+    return dataset
 
 
 def _share_explained(table: Table, name: str, human: Floats) -> float:

@@ -55,6 +55,9 @@ def simulate(
 ) -> pd.DataFrame:
     """Simulated responses, six a speaker, with two raters, an adjudicator, the final score and features.
 
+    The test is shaped like that of Chen (2012), with scores from 1 to 4. The features measure only delivery,
+    while the raters also hear content, so no model can be exactly right.
+
     Parameters
     ----------
     responses : int

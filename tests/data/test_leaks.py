@@ -58,6 +58,18 @@ def test_people_are_grouped_unasked_and_are_no_feature(read, name, as_numbers):
     assert read(BARE.assign(**{name: people}), MEASURES[:1]).group_name == name
 
 
+@pytest.mark.parametrize(
+    "pattern", ["{speaker}-{prompt}", "exam_{speaker}_{prompt}", "{speaker}.{prompt}.wav"]
+)
+@pytest.mark.parametrize("named", [None, "id"])
+def test_people_inside_ids_are_grouped(read, pattern, named):
+    ids = [pattern.format(**row) for row in TABLE.to_dict("records")]
+    dataset = read(BARE.assign(id=ids), id=named)
+    assert len(set(dataset.groups)) == TABLE["speaker"].nunique()
+    assert is_never_parted(dataset, TABLE["speaker"].to_numpy())
+    assert read(BARE.assign(id=np.random.default_rng(0).permutation(ids)), id=named).groups is None
+
+
 def test_other_columns_do_not_group(read):
     random = np.random.default_rng(0)
     others = BARE.assign(
