@@ -87,7 +87,7 @@ def prepare(settings: Settings, digest: str | None, all_rows: bool) -> tuple[Cel
             raise InputError(f"{cells.first.source} has changed since the bake-off. {remedy}")
         warnings.warn(_LEAKED, stacklevel=2)
     if all_rows:
-        if columns.pairs and columns.split:  # the test rows' pairs were left out
+        if columns.split and (columns.pairs or columns.weights):  # those of the test rows were left out
             cells = load_cells(table, replace(columns, split=None))
         cells = replace(cells, datasets={key: _all_rows(each) for key, each in cells.datasets.items()})
         columns, design = replace(columns, split=None), replace(design, test_share=None)

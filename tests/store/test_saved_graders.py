@@ -75,6 +75,15 @@ def test_fit_from_a_folder_refits_the_recommended_system_and_notices_changed_dat
     assert "to 360 rated" in command("fit bare.csv --from out --out grader.json")
 
 
+def test_all_rows_keeps_the_weights_of_the_test_rows(command, simulated):
+    simulated.assign(weight=np.where(simulated["split"] == "test", 9, 1)).to_csv("table.csv", index=False)
+    fit = "fit table.csv --score score --weights weight --model linear"
+    command(f"{fit} --split split --all-rows --out all.json")
+    command(f"{fit} --out unsplit.json")
+    every, unsplit = (load(name).predict_table(simulated)["raw"] for name in ("all.json", "unsplit.json"))
+    np.testing.assert_allclose(every, unsplit)
+
+
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
 def test_version_1_files_still_give_their_scores(path):
     expected = read(FIXTURES / "simulated-scores.csv").query("grader == @path.stem")
