@@ -10,6 +10,7 @@ from scipy.special import betainc, stdtr, stdtrit
 
 from scoremodels.data.folds import group_numbers
 from scoremodels.evaluation.agreement import Floats, ratio
+from scoremodels.evaluation.bootstrap import interval_columns
 from scoremodels.evaluation.significance import holm
 from scoremodels.grader.summaries import Averages, Summaries, distances_from, wilson
 
@@ -54,6 +55,7 @@ def measure_drift(
     shift = sides.means(training.values, Averages.of(tamed, group_of))
     spread = sides.means(training.distances, Averages.of(distances_from(training.medians, tamed), group_of))
     empties = Averages.of((np.isnan(column).astype(float) for column in columns), group_of)
+    empty = sides.shares(training.empties, empties)
     far = Averages.of((column.astype(float) for column in is_far), group_of)
     none = np.zeros(len(columns))
     never_far = replace(training.empties, mean=none, design_effect=none + 1)
@@ -63,12 +65,12 @@ def measure_drift(
             "training_mean": training.values.mean,
             "training_sd": training.values.sd,
             "mean": Averages.of(columns, group_of).mean,
-            **_with_interval("shift", ratio(shift[:3], training.values.sd)),
+            **interval_columns("shift", *ratio(shift[:3], training.values.sd)),
             "shift_p": shift[3],
-            **_with_interval("spread", np.maximum(ratio(spread[:3], training.distances.mean), -1)),
+            **interval_columns("spread", *np.maximum(ratio(spread[:3], training.distances.mean), -1)),
             "spread_p": np.where(training.distances.mean > 0, spread[3], np.nan),
             "training_empty": training.empties.mean,
-            **_with_interval("empty", (empty := sides.shares(training.empties, empties))[:3]),
+            **interval_columns("empty", *empty[:3]),
             "empty_p": empty[3],
             "far": far.mean,
             "far_p": sides.shares(never_far, far)[3],
@@ -147,7 +149,3 @@ class _Sides(NamedTuple):
 
     def _lent(self, training: Averages) -> Floats:
         return np.ones(len(training.mean)) if self.batch_grouped else training.design_effect
-
-
-def _with_interval(name: str, estimates: Floats) -> dict[str, Floats]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimates, strict=True))

@@ -6,7 +6,7 @@ resample. All statistics from one `Bootstrap` share their resamples, so a paired
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
 from scoremodels.evaluation.agreement import Floats, Moments, effective_size, moment_terms, ratio, weighted
+
+Value = TypeVar("Value")
 
 RESAMPLES = 1000
 # More groups than this are dealt at random into this many blocks. Blocks are as independent as groups are,
@@ -33,7 +35,11 @@ class Estimate(NamedTuple):
     high: float
 
     def columns(self, name: str) -> dict[str, float]:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), self, strict=True))
+        return interval_columns(name, *self)
+
+
+def interval_columns(name: str, value: Value, low: Value, high: Value) -> dict[str, Value]:
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
 class Bootstrap:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from scoremodels.evaluation.agreement import Floats, Moments, ratio, weighted
-from scoremodels.evaluation.bootstrap import Bootstrap, standard_error
+from scoremodels.evaluation.bootstrap import Bootstrap, interval_columns, standard_error
 
 Codes = NDArray[np.intp]  # 0, 1, 2... with none skipped
 
@@ -92,7 +92,7 @@ class Estimates(NamedTuple):
     def columns(self, name: str, correlation: bool = False) -> dict[str, Floats]:
         """The values and their 95% intervals, as the columns `name`, `name_low` and `name_high`."""
         low, high = self.correlation_interval() if correlation else self.interval()
-        return {name: self.value, f"{name}_low": low, f"{name}_high": high}
+        return interval_columns(name, self.value, low, high)
 
     @property
     def p_below(self) -> Floats:

@@ -15,8 +15,8 @@ from scoremodels.analysis.wording import joined, number, with_interval
 from scoremodels.data.cells import CellKey
 from scoremodels.data.dataset import Dataset
 from scoremodels.errors import counted, option
-from scoremodels.evaluation.agreement import TOLERANCE, Floats, effective_size, ratio
-from scoremodels.evaluation.bootstrap import SAFE_GROUPS, standard_error
+from scoremodels.evaluation.agreement import TOLERANCE, Floats, effective_size, ratio, weighted
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS, interval_columns, standard_error
 from scoremodels.evaluation.decisions import PassMarks, bands, cell_weights, scale_warnings
 from scoremodels.grader.summaries import wilson
 from scoremodels.options import ReportOptions
@@ -124,8 +124,7 @@ def _interval(sitting: Sitting, name: str, draws: Floats, among: NDArray[np.intp
     if (error := float(standard_error(draws, sitting.bootstrap.n_blocks))) > TOLERANCE:
         # Resamples are themselves random, and must not make the candidates seem more than they are.
         worth = min(share * (1 - share) / error**2, worth)
-    low, high = wilson(share, worth).clip(0, 1)
-    return {name: share, f"{name}_low": low, f"{name}_high": high}
+    return interval_columns(name, share, *wilson(share, worth).clip(0, 1))
 
 
 def _rows(
@@ -165,13 +164,10 @@ def _by_human_score(sitting: Sitting, machine: Floats, human: Floats, marks: Flo
     width = widths[np.searchsorted(widths, np.ptp(human) / _MOST_BINS)]
     bins = np.floor((human - marks[0]) / width + TOLERANCE).astype(int)
     gap, weights = bands(machine, marks) - bands(human, marks), sitting.bootstrap.weights
+    placings = {"placed_higher": gap > 0, "placed_lower": gap < 0, "placed_alike": gap == 0}
     shares = {
-        name: np.bincount(bins - bins.min(), among * (1 if weights is None else weights)) / sitting.n
-        for name, among in {
-            "placed_higher": gap > 0,
-            "placed_lower": gap < 0,
-            "placed_alike": gap == 0,
-        }.items()
+        name: np.bincount(bins - bins.min(), weighted(among, weights)) / sitting.n
+        for name, among in placings.items()
     }
     return pd.DataFrame(
         {"from_score": (marks[0] + width * np.arange(bins.min(), bins.max() + 1)).round(9), **shares}

@@ -23,7 +23,7 @@ from scoremodels.data.dataset import Dataset
 from scoremodels.errors import counted, option
 from scoremodels.evaluation.agreement import Floats, ratio, sample_sd, weighted
 from scoremodels.evaluation.bias import Ability, Contrasts, bias_interval, bias_p
-from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS, Bootstrap, interval_columns
 from scoremodels.evaluation.fairness import clustered_p, regression_measures
 from scoremodels.evaluation.parts import Codes
 from scoremodels.report.charts import Forest, Guide, forest
@@ -72,6 +72,16 @@ class Column:
         self.testable = ~self.parts.small & (rest >= SMALL) & (self.contrasts.n_groups >= SAFE_GROUPS)
         # Of two subgroups, each one's gap is the other's.
         self.n_gaps = int(self.testable.any() if len(self.parts) == 2 else self.testable.sum())
+
+    def corrected(self, p: Floats, n_tests: int) -> Floats:
+        """Bonferroni's p for each subgroup, or NaN for one that cannot be tested."""
+        return np.where(self.testable, np.minimum(p * n_tests, 1), np.nan)
+
+    def gaps(self, name: str, draws: Floats, n_tests: int) -> dict[str, Floats]:
+        """From draws of `Contrasts.bias`, the columns of each gap, its interval and its corrected p."""
+        found = self.contrasts.estimates(draws)
+        columns = interval_columns(name, found.value.mean(axis=0), *bias_interval(found))
+        return columns | {f"{name}_p": self.corrected(bias_p(found), n_tests)}
 
 
 def subgroup_columns(dataset: Dataset, rows: Codes, bootstrap: Bootstrap) -> list[Column]:
@@ -127,16 +137,12 @@ def subgroup_table(cell: Cell, system: System) -> pd.DataFrame:
 
 def _bias(cell: Cell, system: System, column: Column, n_tests: int) -> dict[str, Any]:
     contrasts, sd = column.contrasts, sample_sd(cell.human, cell.bootstrap.weights)
-    found = contrasts.estimates(ratio(cell.draws(system, contrasts.bias), sd))
-    bias, (low, high) = found.value.mean(axis=0), bias_interval(found)
-    p = np.where(column.testable, np.minimum(bias_p(found) * n_tests, 1), np.nan)
+    gaps = column.gaps("bias", ratio(cell.draws(system, contrasts.bias), sd), n_tests)
+    bias, p = gaps["bias"], gaps["bias_p"]
     named = (p < ALPHA) & (np.abs(bias) >= LEAST_BIAS)
     return {
         **contrasts.estimates(ratio(contrasts.ability_gap, sd)).columns("ability_gap"),
-        "bias": bias,
-        "bias_low": low,
-        "bias_high": high,
-        "bias_p": p,
+        **gaps,
         "bias_verdict": np.select([np.isnan(p), ~named, bias > 0], [FEW, NOT_FOUND, HIGHER], LOWER),
     }
 
@@ -153,7 +159,7 @@ def _accuracy(cell: Cell, system: System, column: Column, n_tests: int) -> dict[
 
     qwk = cell.draws(system, lambda scores: contrasts.qwk(cell.human, scores))
     pearson = cell.draws(system, contrasts.correlation)
-    p = np.where(column.testable, np.minimum(contrasts.shortfall(qwk).p_below * n_tests, 1), np.nan)
+    p = column.corrected(contrasts.shortfall(qwk).p_below, n_tests)
     own, rest, _ = qwk[..., 0]
     lower = (p < ALPHA) & (rest - own >= LEAST_SHORTFALL)
     beyond_ability = contrasts.shortfall(pearson).p_below < _BEYOND_ABILITY
@@ -183,7 +189,7 @@ def _regressions(cell: Cell, system: System, part_of: Codes) -> dict[str, float]
 
 def _in_words(cell: Cell, system: System) -> tuple[Answer, str]:
     """A subgroup is named only where a verdict is sure."""
-    own = _labelled(subgroup_table(cell, system))
+    own = labelled(subgroup_table(cell, system))
     tested = own[own["bias_verdict"] != FEW]
     if hardly_agree(cell):
         text = "The raters hardly agree, so fairness cannot be judged against them."
@@ -292,12 +298,12 @@ def _answer(own: pd.DataFrame, tested: pd.DataFrame) -> Answer:
     return Answer("none found", "unsure", f"Cannot rule out a bias of {most:.2f} SD", text)
 
 
-def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(label=table["column"].astype(str) + " = " + table["subgroup"].astype(str))
 
 
 def _chart(result: Analysis, column: str, measure: str) -> Forest:
-    own = _labelled(result.own("subgroups")).dropna(subset=column)
+    own = labelled(result.own("subgroups")).dropna(subset=column)
     is_named = (own.filter(like="verdict").map(TOPIC.style.tones.get) == "bad").any(axis=1)
     styles = np.where(own["small"], "small", "")
     label = f"{measure} of {result.recommended.name}"
@@ -343,7 +349,7 @@ TOPIC = Topic(
             "label n ability_gap! bias bias_verdict qwk! qwk_rest accuracy_verdict",
             per="system",
             source="subgroups",
-            rows=_labelled,
+            rows=labelled,
             places=("page", "panel"),
         ),
         Figure(
@@ -359,7 +365,7 @@ TOPIC = Topic(
             "ability gap is a subgroup outside the limit for DSM whose ability can explain that.",
             "label n groups human_mean machine_mean qwk pearson! rmse dsm verdict",
             per="system",
-            rows=_labelled,
+            rows=labelled,
         ),
         Listing(
             "fairness",

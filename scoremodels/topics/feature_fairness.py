@@ -13,11 +13,10 @@ from scoremodels.analysis.wording import joined
 from scoremodels.analysis.yardstick import hardly_agree
 from scoremodels.errors import counted
 from scoremodels.evaluation.agreement import Floats, pearson
-from scoremodels.evaluation.bias import bias_interval, bias_p
 from scoremodels.evaluation.bootstrap import Bootstrap
 from scoremodels.report.sheets import Style
 from scoremodels.report.topic import Found, Listing, Topic
-from scoremodels.topics.fairness import NOT_FOUND, Column, subgroup_columns
+from scoremodels.topics.fairness import NOT_FOUND, Column, labelled, subgroup_columns
 
 SHIFTED, WEAKER, BOTH = "shifted", "weaker", "shifted and weaker"
 # The chance that any feature is named when all work alike, for shifts and again for weakness.
@@ -73,24 +72,18 @@ def _strongest(features: pd.DataFrame, human: Floats) -> dict[str, Floats]:
 
 def _against_the_rest(column: Column, values: Floats, n_shifts: int, n_correlations: int) -> dict[str, Any]:
     contrasts = column.contrasts
-    found = contrasts.estimates(contrasts.bias(values))
-    shift, (low, high) = found.value.mean(axis=0), bias_interval(found)
-    shift_p = np.where(column.testable, np.minimum(bias_p(found) * n_shifts, 1), np.nan)
+    shifts = column.gaps("shift", contrasts.bias(values), n_shifts)
     correlations = contrasts.correlation(values)
     own, rest, whole = correlations[..., 0]
     direction = np.sign(whole[0])
-    weaker = contrasts.shortfall(direction * correlations).p_below
-    weaker_p = np.where(column.testable, np.minimum(weaker * n_correlations, 1), np.nan)
-    is_shifted = (shift_p < ALPHA) & (np.abs(shift) >= LEAST_SHIFT)
+    weaker_p = column.corrected(contrasts.shortfall(direction * correlations).p_below, n_correlations)
+    is_shifted = (shifts["shift_p"] < ALPHA) & (np.abs(shifts["shift"]) >= LEAST_SHIFT)
     is_weaker = (weaker_p < ALPHA) & (direction * (rest - own) >= LEAST_WEAKENING)
     cases = [~column.testable, is_shifted & is_weaker, is_shifted, is_weaker]
     return {
         "subgroup": column.parts.names,
         "n": column.parts.size,
-        "shift": shift,
-        "shift_low": low,
-        "shift_high": high,
-        "shift_p": shift_p,
+        **shifts,
         "pearson": own,
         "pearson_rest": rest,
         "weaker_p": weaker_p,
@@ -119,7 +112,7 @@ def _paragraph(table: pd.DataFrame) -> str:
 
 
 def _named_first(table: pd.DataFrame) -> pd.DataFrame:
-    table = table.assign(subgroup=table["column"].astype(str) + " = " + table["subgroup"].astype(str))
+    table = table.assign(subgroup=labelled(table)["label"])
     return table.sort_values("verdict", key=lambda said: ~said.isin([SHIFTED, WEAKER, BOTH]), kind="stable")
 
 

@@ -16,7 +16,7 @@ from scoremodels.analysis.wording import at_most, number, units, with_interval
 from scoremodels.errors import option
 from scoremodels.evaluation.agreement import Floats, pearson
 from scoremodels.evaluation.best import NEGLIGIBLE
-from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.bootstrap import SAFE_GROUPS, interval_columns
 from scoremodels.evaluation.learning_curve import forecast_gains, forecast_levels, sample_sds, with_all_doubt
 from scoremodels.report.charts import Axis, Lines, Series
 from scoremodels.report.sheets import Style
@@ -132,7 +132,7 @@ def _drifts(cell: Cell, curve: list[System], qwk: float) -> Floats:
 
 def _columns(name: str, draws: Floats) -> dict[str, float]:
     low, high = np.quantile(draws[1:], [0.025, 0.975])
-    return {name: draws[0], f"{name}_low": min(low, draws[0]), f"{name}_high": max(high, draws[0])}
+    return interval_columns(name, draws[0], min(low, draws[0]), max(high, draws[0]))
 
 
 def _one_size(size: int, tried: int) -> Answer:
