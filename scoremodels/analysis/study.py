@@ -38,9 +38,9 @@ class Study:
     def is_whole_test(self) -> bool:
         return bool(self.alone)
 
-    def units(self, count: int | None = None) -> str:
-        """What is resampled, counted: '125 speakers'. By default the count is the whole test set's."""
-        return units(self.cell, self.ranking.bootstrap.n_groups if count is None else count)
+    def units(self) -> str:
+        """What is resampled in the whole test set, counted: '125 speakers'."""
+        return units(self.cell, self.ranking.bootstrap.n_groups)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

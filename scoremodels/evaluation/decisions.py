@@ -43,6 +43,12 @@ class PassMarks(NamedTuple):
         return cls(np.unique(marks), [name_of.get(mark, f"{mark:.10g}") for mark in np.unique(marks)])
 
 
+def dividing_value(given: float | str, scale: Scale) -> float:
+    """The value of a number or a label, or NaN unless some levels lie under it and some do not."""
+    value = scale.lookup([given])[0] if scale.labels else pd.to_numeric(given, errors="coerce")
+    return float(value) if scale.levels[0] < value <= scale.levels[-1] else np.nan
+
+
 def bands(scores: Floats, marks: Floats) -> NDArray[np.intp]:
     """How many pass marks each score reaches."""
     return np.searchsorted(marks - TOLERANCE, scores, side="right")

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from scoremodels.analysis.cell import Cell
-from scoremodels.analysis.ranking import Ranking
 from scoremodels.analysis.study import Study
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.bootstrap import Bootstrap
@@ -14,16 +12,13 @@ from scoremodels.report.topic import Found, Listing, Topic
 
 
 def find(study: Study) -> Found:
-    return Found({"candidates": candidate_table(study.cell, study.ranking)})
-
-
-def candidate_table(cell: Cell, ranking: Ranking) -> pd.DataFrame:
     """Agreement between the mean human and mean machine score of each group with enough responses."""
+    cell = study.cell
     group_of = cell.bootstrap.group_of
     count = np.bincount(group_of)
     kept = count >= cell.options.min_responses
     if kept.sum() < 2 or count.max() == 1:
-        return pd.DataFrame()
+        return Found({"candidates": pd.DataFrame()})
     # One seed gives both bootstraps the same resamples of repeats.
     weights = cell.bootstrap.weights
     of_groups = None if weights is None else part_means(weights, group_of)[kept]
@@ -37,7 +32,7 @@ def candidate_table(cell: Cell, ranking: Ranking) -> pd.DataFrame:
         return np.array([moments.qwk, moments.pearson, np.sqrt(moments.mse), moments.smd])
 
     rows = []
-    for system in ranking.featured:
+    for system in study.ranking.featured:
         qwk, pearson, rmse, smd = cell.draws(system, agreement)
         rows.append(
             {
@@ -50,7 +45,7 @@ def candidate_table(cell: Cell, ranking: Ranking) -> pd.DataFrame:
                 "smd": smd[0],
             }
         )
-    return pd.DataFrame(rows)
+    return Found({"candidates": pd.DataFrame(rows)})
 
 
 TOPIC = Topic(

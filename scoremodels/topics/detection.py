@@ -1,7 +1,5 @@
 """How well each system detects mispronunciations: the responses rated under the user's threshold."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
@@ -14,6 +12,7 @@ from scoremodels.errors import InputError, counted
 from scoremodels.evaluation.agreement import Floats
 from scoremodels.evaluation.best import is_behind
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS
+from scoremodels.evaluation.decisions import dividing_value
 from scoremodels.evaluation.detection import det_curve, detection_terms, error_rates, figure_of_merit
 from scoremodels.evaluation.metrics import SHARE
 from scoremodels.options import ReportOptions
@@ -59,11 +58,7 @@ def threshold_of(options: ReportOptions, scale: Scale) -> float | None:
     given = options.detection_threshold
     if given is None:
         return None
-    try:
-        value = float(scale.lookup([given])[0] if scale.labels else given)
-    except ValueError:
-        value = math.nan
-    if not scale.levels[0] < value <= scale.levels[-1]:
+    if np.isnan(value := dividing_value(given, scale)):
         raise InputError(
             f"The detection threshold '{given}' does not divide the scale {scale}. Name the lowest "
             f"level that counts as correct, from {scale.names[1]} to {scale.names[-1]}."

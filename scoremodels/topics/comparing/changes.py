@@ -14,6 +14,7 @@ from scoremodels.analysis.wording import signed
 from scoremodels.errors import counted
 from scoremodels.evaluation.agreement import TOLERANCE, confusion
 from scoremodels.evaluation.bootstrap import Bootstrap
+from scoremodels.evaluation.decisions import dividing_value
 from scoremodels.report.blocks import Block, Exhibit
 from scoremodels.report.result import Report
 from scoremodels.report.sheets import Style, heat_map
@@ -38,13 +39,10 @@ def find(batch: Batch) -> Found:
 
 def moves_of(batch: Batch, cell: Cell) -> pd.DataFrame:
     """By the row of the table: each score's change and, where a mark applies, whether it passes."""
-    (old, new), scale, mark = map(cell.first, cell.systems), cell.dataset.scale, np.nan
-    if batch.pass_mark is not None:
-        given = batch.pass_mark
-        mark = scale.lookup([given])[0] if scale.labels else pd.to_numeric(given, errors="coerce")
-    is_marked = scale.values[0] < mark <= scale.values[-1]  # or else all or none would pass
+    old, new = map(cell.first, cell.systems)
+    mark = np.nan if batch.pass_mark is None else dividing_value(batch.pass_mark, cell.dataset.scale)
     passing = {
-        name: (scores >= mark - TOLERANCE) * 1.0 if is_marked else np.nan
+        name: np.nan if np.isnan(mark) else (scores >= mark - TOLERANCE) * 1.0
         for name, scores in (("passed", old), ("passes", new))
     }
     return pd.DataFrame(
