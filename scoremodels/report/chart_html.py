@@ -6,7 +6,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from scoremodels.report.charts import Bars, Forest, Lines, PageChart, Point, Series, Span, level_ticks
+from scoremodels.report.charts import Bars, Forest, Guide, Lines, PageChart, Point, Series, Span, level_ticks
 from scoremodels.report.sheets import decimal, interval
 
 Place = Callable[[float], float]  # from a value to a percentage of the plot
@@ -39,7 +39,7 @@ def _forest(chart: Forest) -> str:
         f'<span class="value">{decimal(each.value)}</span>'
         for each in chart.points
     ]
-    keys = [f'<span><i class="guide"></i>{escape(name)}</span>' for _, name in guides if name]
+    keys = _guide_keys(guides)
     if chart.omitted:
         keys.append(f"<span>({chart.omitted:,} more are not drawn)</span>")
     return (
@@ -83,7 +83,7 @@ def _lines(chart: Lines) -> str:
         for line in sorted(chart.series, key=lambda line: line.colour != 0)
         if line.name
     ]
-    keys += [f'<span><i class="guide"></i>{escape(name)}</span>' for _, name in chart.guides if name]
+    keys += _guide_keys(chart.guides)
     drawn = _stretched(shapes) + "".join(points)
     return _plot(drawn, keys, (chart.x.label, x_ticks, x), (chart.y.label, y_ticks, y))
 
@@ -101,7 +101,14 @@ def _columns(chart: Bars) -> str:
         )
         shapes.append(f'<path class="filled c{order}" d="{bars}"/>')
         keys.append(f'<span><i class="filled c{order}"></i>{escape(name)}</span>')
+    shapes += [f'<path class="guide" d="M{x(at)} 0V100"/>' for at, _ in chart.guides]
+    keys += _guide_keys(chart.guides)
     return _plot(_stretched(shapes), keys, (chart.x, level_ticks(chart.categories), x), (chart.y, ticks, y))
+
+
+def _guide_keys(guides: Iterable[Guide]) -> list[str]:
+    names = dict.fromkeys(guide.name for guide in guides if guide.name)
+    return [f'<span><i class="guide"></i>{escape(name)}</span>' for name in names]
 
 
 def _plot(drawn: str, keys: list[str], across: tuple[str, Ticks, Place], up: tuple[str, Ticks, Place]) -> str:

@@ -121,6 +121,7 @@ class Bars(NamedTuple):
     shares: Sequence[tuple[str, Sequence[float]]]  # a name, and its share of each category
     x: str
     y: str
+    guides: Sequence[Guide] = ()  # vertical, where the first category lies at 0 and the next at 1
 
     def y_scale(self) -> tuple[Span, Sequence[tuple[float, str]]]:
         highest = max((share for _, shares in self.shares for share in shares if share > 0), default=1)

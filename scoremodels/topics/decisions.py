@@ -14,13 +14,14 @@ from scoremodels.analysis.study import Analysis, Study
 from scoremodels.analysis.wording import joined, number, with_interval
 from scoremodels.data.cells import CellKey
 from scoremodels.data.dataset import Dataset
+from scoremodels.data.scale import Scale
 from scoremodels.errors import counted, option
 from scoremodels.evaluation.agreement import TOLERANCE, Floats, effective_size, ratio, weighted
 from scoremodels.evaluation.bootstrap import SAFE_GROUPS, interval_columns, standard_error
 from scoremodels.evaluation.decisions import PassMarks, bands, cell_weights, scale_warnings
 from scoremodels.grader.summaries import wilson
 from scoremodels.options import ReportOptions
-from scoremodels.report.charts import Bars
+from scoremodels.report.charts import Bars, Guide
 from scoremodels.report.sheets import Style
 from scoremodels.report.topic import Answer, Figure, Found, Listing, Topic, data_file
 
@@ -243,7 +244,19 @@ def _chart(result: Analysis) -> Bars:
         shares,
         "Lowest human score of each bin",
         "Share of candidates",
+        _pass_lines(result, table["from_score"].to_numpy()),
     )
+
+
+def _pass_lines(result: Analysis, starts: Floats) -> list[Guide]:
+    """The pass marks that lie among the bins. One bin alone does not show how wide it is."""
+    if len(starts) < 2:
+        return []
+    marks = result.frames["decisions"]["pass_mark"].drop_duplicates()
+    numbers = pd.to_numeric(marks, errors="coerce")
+    values = np.where(numbers.isna(), Scale(result.levels).lookup(marks), numbers)
+    places = ((values - starts[0]) / (starts[1] - starts[0])).round(6)
+    return [Guide(place - 0.5, "pass mark") for place in places if 0 <= place <= len(starts)]
 
 
 TOPIC = Topic(

@@ -6,7 +6,7 @@ import pingouin
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from scoremodels import InputError, bakeoff, evaluate, quadratic_weighted_kappa
+from scoremodels import InputError, bakeoff, evaluate, load_result, quadratic_weighted_kappa
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +117,20 @@ def test_the_ways_to_combine_are_compared_at_equal_cost(table):
     checked = result.tables["combining"].set_index("way").at["check", "qwk_all"]
     assert checked == pytest.approx(quadratic_weighted_kappa(table["human"], final))
     assert result.verdict("combining").claim == "replace"
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_the_chart_has_a_line_at_each_pass_mark(table, tmp_path, labelled):
+    scores, given = table[["human", "machine"]], {"pass_mark": [4, 5.75, 10], "scale": "0:10"}
+    if labelled:
+        scores = scores.map(lambda level: f"L{level:z.0f}")
+        given = {"pass_mark": ["L4", 6.75, "L10"], "scale": [f"L{level}" for level in range(11)]}
+    evaluate(scores["human"], scores[["machine"]], table["person"], out=tmp_path, **given)
+    result = load_result(tmp_path)
+    starts = result.tables["misplaced"]["from_score"]
+    places = [line.get_xdata()[0] + 0.5 for line in result.plot("misplaced").axes[0].lines]
+    # Labels count from 1, and no candidate comes near the last mark.
+    assert np.interp(places, starts.index, starts - labelled).tolist() == pytest.approx([4, 5.75])
+    page = (tmp_path / "report.html").read_text("utf-8")
+    figure = page.split('id="figure-misplaced"')[1].split("</figure>")[0]
+    assert figure.count('<path class="guide"') == 2 and figure.count("</i>pass mark") == 1

@@ -81,8 +81,9 @@ def _lines(chart: Lines) -> Drawing:
 
 
 def _columns(chart: Bars) -> Drawing:
-    figure, axes = canvas(chart.x, chart.y, top=0.35)
-    width, drawn = 0.8 / len(chart.shares), []
+    names = [name for name, _ in chart.shares] + [guide.name for guide in chart.guides]
+    figure, axes = canvas(chart.x, chart.y, top=0.35 if len(names) <= 2 else 0.55)  # two names to a line
+    width, drawn = 0.8 / len(chart.shares), list[Any]()
     for order, (_, shares) in enumerate(chart.shares):
         # One collection draws many times faster than a patch for each bar.
         corners = [
@@ -93,7 +94,8 @@ def _columns(chart: Bars) -> Drawing:
     set_scale(axes, "x", (-0.6, len(chart.categories) - 0.4), level_ticks(chart.categories))
     set_scale(axes, "y", *chart.y_scale())
     axes.grid(axis="y")
-    _legend(axes, drawn, [name for name, _ in chart.shares], loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    drawn += [axes.axvline(guide.value, **_guide_style(guide)) for guide in chart.guides]
+    _legend(axes, drawn, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure
 
 
@@ -132,5 +134,5 @@ def _guide_style(guide: Guide) -> dict[str, Any]:
 
 
 def _legend(axes: Axes, drawn: Sequence[Any], names: Sequence[str], **place: Any) -> None:
-    named = [(artist, label(name)) for artist, name in zip(drawn, names, strict=True) if name]
-    axes.legend(*zip(*named, strict=True), borderaxespad=0, handletextpad=0.5, **place)
+    named = {name: artist for artist, name in zip(drawn, names, strict=True) if name}
+    axes.legend(named.values(), list(map(label, named)), borderaxespad=0, handletextpad=0.5, **place)
