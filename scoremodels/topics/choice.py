@@ -165,6 +165,10 @@ def _card(result: Analysis, card: Card) -> Card:
         blocks.append(Command("To fit it and save it", result.refit_command))
     # "Use this" is advice, and stands whether or not another system might be as good.
     is_advice = (verdict := result.verdict(TOPIC.key)) and verdict.claim not in _NO_CHOICE
+    # The choice rests on agreement alone, and an unfair system must not read as fit for use.
+    if is_advice and (fairness := result.verdict("fairness")) and fairness.tone == "bad":
+        fault = fairness.headline[0].lower() + fairness.headline[1:]
+        card = card._replace(detail=f"{card.detail} Before using it, see Fairness: {fault}.")
     return card._replace(parts=blocks, tone="neutral" if is_advice else card.tone)
 
 

@@ -85,6 +85,15 @@ def test_a_subgroup_that_misses_its_limit_counts_on_the_first_screen():
     assert result.verdict("limits").headline == "Misses 1 of 4 limits"
 
 
+@pytest.mark.parametrize("bias", [0, 1])
+def test_the_card_that_recommends_a_system_names_its_bias(tmp_path, bias):
+    side = SPEAKER % 2
+    systems = {"close": MACHINE + bias * side, "far": MACHINE + 3}
+    evaluate(HUMAN, systems, SPEAKER, subgroups={"side": side}, out=tmp_path)
+    card = (tmp_path / "report.html").read_text("utf-8").split("<article")[1]
+    assert "Use close" in card and ("see Fairness: bias found." in card) == bool(bias)
+
+
 def test_a_bias_that_is_not_ruled_out_is_in_the_headline():
     rows = slice(150)
     noisy = MACHINE + np.random.default_rng(1).normal(0, 0.6, 200)[SPEAKER]
