@@ -1,5 +1,6 @@
 """What the commands that run a study say of its data and its result."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,14 +48,15 @@ def describe_cells(cells: "Cells") -> None:
         f"{first.source}: {counted(len(scales), 'cell')}{simulated}.",
         f"Scales: {'; '.join(scales[:_MOST_NAMED])}{more}.",
         f"{len(names):,} features: {listing(names, 60)}",
-        *_changes(cells)[:_MOST_NAMED],
+        *_once_each(cells, changes)[:_MOST_NAMED],
+        *(f"Warning: {line}" for line in _once_each(cells, lambda each: each.warnings)[:_MOST_NAMED]),
     )
 
 
-def _changes(cells: "Cells") -> list[str]:
+def _once_each(cells: "Cells", lines_of: Callable[["Dataset"], Sequence[str]]) -> list[str]:
     """Each once, with its cell unless it is true of all."""
-    lines = {key: changes(dataset) for key, dataset in cells.datasets.items()}
-    shared = [line for line in changes(cells.first) if all(line in own for own in lines.values())]
+    lines = {key: lines_of(dataset) for key, dataset in cells.datasets.items()}
+    shared = [line for line in lines_of(cells.first) if all(line in own for own in lines.values())]
     return shared + [f"For {key}: {line}" for key, own in lines.items() for line in own if line not in shared]
 
 

@@ -43,3 +43,9 @@ def test_one_trait_keeps_the_plain_names_on_any_scales(whole, test_table):
     rows = test_table[:2].assign(task=[1, 7])
     expected = [whole.cells["content", "1"].predict(rows)[0], labelled.predict(rows)[1]]
     assert grader.predict_table(rows)["score"].tolist() == grader.predict(rows).tolist() == expected
+
+
+def test_the_command_warns_once_of_what_is_wrong_in_every_cell(command, test_table):
+    test_table.assign(f_flat=1.0).to_csv("test.csv", index=False)
+    printed = command("fit test.csv --score content,style --model linear --out grader.json")
+    assert sum(line.startswith("Warning") and "f_flat" in line for line in printed.splitlines()) == 1
