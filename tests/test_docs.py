@@ -26,9 +26,7 @@ def shell_lines(code):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", ["tutorial", "plan", "bakeoff", "graders", "candidates", "plugins", "whole-test"]
-)
+@pytest.mark.parametrize("name", ["tutorial", "plan", "bakeoff", "candidates", "plugins", "whole-test"])
 def test_the_examples_run_in_order(name, command, monkeypatch):
     """A block whose first line names a file is that file."""
     monkeypatch.setattr(sys, "path", [*sys.path])

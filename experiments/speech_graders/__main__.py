@@ -2,10 +2,9 @@
 
 python -m experiments.speech_graders --data DATA_FOLDER --work CACHE_FOLDER [STEP ...]
 
-The steps are `search`, `feedback`, `test` and `changes`, and all run unless some are named. Three more refit
-parts that are otherwise kept as they ship: `listeners`, `sentences`, and `blends`, which sets the blends, the
-ranges and the scores without a text. The cache is never refreshed: empty its `steps` folder after a change
-to the code or the graders.
+The steps are `search`, `feedback`, `blends`, `test` and `changes`, and all run unless some are named.
+`listeners` and `sentences` refit parts that are otherwise kept as they ship, and `encoders` tries a larger
+Whisper. The cache is never refreshed: empty its `steps` folder after a change to the code or the graders.
 """
 
 from collections.abc import Callable
@@ -15,18 +14,18 @@ import pandas as pd
 
 from experiments import scripts
 from experiments.flags import flags
-from experiments.speech_graders import changes, evaluation, search
+from experiments.speech_graders import changes, encoders, evaluation, search
 from experiments.speech_graders.assembly import fit_blends, fit_feedback
 from experiments.speech_graders.fitting import RECIPES, fit
 from experiments.speech_graders.listeners import fit_listener
-from experiments.speech_graders.recordings import BACKENDS, Recordings
+from experiments.speech_graders.recordings import BACKENDS, Recordings, shipped_arrays
 from experiments.speech_graders.sentence_features import altered_part, training_part
 from scoremodels.speech.scoring_grader import GRADERS, shipped_grader
 
 RESULTS = scripts.RESULTS / "speech_graders"
 SHARES = 6  # of each training speaker's 20 recordings, for the search of the sentence networks
-_FEEDBACK = ("phones.", "swaps.", "probes.")
-_ON_REQUEST = {"listeners", "sentences", "blends"}
+_FEEDBACK = ("phones.", "swaps.", "probes.", "share.")
+_ON_REQUEST = {"listeners", "sentences", "encoders"}
 
 
 def write(name: str, by_backend: dict[str, pd.DataFrame]) -> None:
@@ -47,13 +46,13 @@ def run_searches(recordings: Recordings) -> None:
 def refit_listeners(recordings: Recordings) -> None:
     for name in BACKENDS:
         listener = {f"listener.{key}": each for key, each in fit_listener(recordings, name).items()}
-        _save(name, _shipped(name) | listener)
+        _save(name, shipped_arrays(name) | listener)
 
 
 def refit_sentences(recordings: Recordings) -> None:
     train, altered = training_part(recordings), altered_part(recordings)
     for name, recipe in RECIPES.items():
-        _save(name, _shipped(name) | fit(train, altered, recipe))
+        _save(name, shipped_arrays(name) | fit(train, altered, recipe))
 
 
 def refit_feedback(recordings: Recordings) -> None:
@@ -63,21 +62,19 @@ def refit_feedback(recordings: Recordings) -> None:
 
 def refit_blends(recordings: Recordings) -> None:
     train = training_part(recordings)
-    _ship({name: fit_blends(recordings, name, _shipped(name), train, RECIPES[name]) for name in BACKENDS})
+    _ship(
+        {name: fit_blends(recordings, name, shipped_arrays(name), train, RECIPES[name]) for name in BACKENDS}
+    )
 
 
 def _ship(fitted: dict[str, tuple[dict, dict[str, pd.DataFrame]]], without: tuple[str, ...] = ()) -> None:
     for name, (arrays, _) in fitted.items():
         _save(
-            name, {key: each for key, each in _shipped(name).items() if not key.startswith(without)} | arrays
+            name,
+            {key: each for key, each in shipped_arrays(name).items() if not key.startswith(without)} | arrays,
         )
     for table in fitted["neural"][1]:
         write(table, {name: tables[table] for name, (_, tables) in fitted.items()})
-
-
-def _shipped(name: str) -> dict[str, np.ndarray]:
-    with np.load(GRADERS / f"{name}.npz") as file:
-        return dict(file)
 
 
 def _save(name: str, arrays: dict[str, np.ndarray]) -> None:
@@ -100,7 +97,7 @@ def test_graders(recordings: Recordings) -> None:
 
 
 def test_changes(recordings: Recordings) -> None:
-    for table in (changes.passages, changes.stability, changes.languages):
+    for table in (changes.passages, changes.stability, changes.languages, changes.processors):
         write_each(table.__name__, recordings, table)
 
 
@@ -112,6 +109,7 @@ STEPS = {
     "blends": refit_blends,
     "test": test_graders,
     "changes": test_changes,
+    "encoders": lambda recordings: write("encoders", {"neural": encoders.compared(recordings)}),
 }
 
 

@@ -124,13 +124,14 @@ def fit_blends(
 ) -> tuple[Arrays, dict[str, pd.DataFrame]]:
     """A grader with its blends, its ranges and its scores without a text, and tables of their searches."""
     heard, learners, log = training_data(recordings, backend)[0], recordings.rows("train", "learner"), []
-    table, (about, fits) = left_out(recordings, backend), recordings.kept(text_check, backend)
+    table, (about, fits) = left_out(recordings, backend)[0], recordings.kept(text_check, backend)
     match = fit_match(about, fits, WRONG_TEXTS_DOUBTED[backend])[1]
     if backend == "neural":
         arrays["bar.english"] = np.array(min(np.quantile(recordings.kept(english_odds), 0.01), 0.0))
-    spread = pd.Series(heard.spread)[learners["id"]]
+    # The experts do not mark down even the flattest of the learners' voices, so the rule starts below it.
+    flattest = pd.Series(heard.spread)[learners["id"]].min()
     arrays |= {
-        "monotony.knots": spread.quantile(0.004) * np.array([0.5, 1.0]),
+        "monotony.knots": flattest * np.array([0.5, 1.0]),
         "monotony.score": np.array(FLAT_SCORE),
     }
     tune = pd.DataFrame({name: heard.without_text[name][0][-_INTONATION:] for name in learners["id"]}).T
@@ -144,7 +145,7 @@ def fit_blends(
     ceiling, word_ceiling = (
         pd.Series(each, own_match.index) for each in SpeechGrader(arrays).ceilings(own_match)
     )
-    words, opinion = of_word.loc[train.words["id"]], rated.groupby("utterance")["on_accuracy"].first()[ids]
+    words, of_sentences = of_word.loc[train.words["id"]], rated.groupby("utterance").first().loc[ids]
 
     def word_scores(share: float, bar: float = CLEAR) -> np.ndarray:
         grader = SpeechGrader(arrays | {"share.word": np.array(share), "bar.word": np.array(bar)})
@@ -152,15 +153,19 @@ def fit_blends(
         return np.fmin(scores, word_ceiling.reindex(words["utterance"]).to_numpy())
 
     def sentence_scores(share: float) -> np.ndarray:
-        grader = SpeechGrader(arrays | {"share.accuracy": np.array(share)})
-        scores = grader.sentences(by_features, opinion.to_numpy(), tune.loc[ids].to_numpy())
+        grader = SpeechGrader(arrays | {"share.sentence": np.array(share)})
+        scores = grader.sentences(by_features, opinions_of(of_sentences), tune.loc[ids].to_numpy())
         return np.fmin(scores, ceiling.reindex(ids).to_numpy()[:, None])
 
-    for name, scored, human in (
-        ("word", word_scores, train.words["accuracy"]),
-        ("accuracy", lambda share: sentence_scores(share)[:, 0], train.utterances["accuracy"]),
+    def sentence_agreement(share: float) -> float:
+        scores = sentence_scores(share)
+        return np.mean([pearson(scores[:, i], train.utterances[aspect]) for i, aspect in enumerate(ASPECTS)])
+
+    for name, agreement in (
+        ("word", lambda share: pearson(word_scores(share), train.words["accuracy"])),
+        ("sentence", sentence_agreement),
     ):
-        tried = {share: pearson(scored(share), human) for share in _SHARES}
+        tried = {share: agreement(share) for share in _SHARES}
         arrays[f"share.{name}"] = np.array(max(tried, key=tried.get))
         log += [
             {"setting": f"phone network's share: {name}", "value": s, "figure": r} for s, r in tried.items()
@@ -172,7 +177,7 @@ def fit_blends(
         r = pearson(word_scores(arrays["share.word"], bar), train.words["accuracy"])
         log.append({"setting": "substitution from which a word is lowered", "value": bar, "figure": r})
 
-    scores, by_word = sentence_scores(arrays["share.accuracy"]), word_scores(arrays["share.word"])
+    scores, by_word = sentence_scores(arrays["share.sentence"]), word_scores(arrays["share.word"])
     unscripted_arrays, unscripted = fit_unscripted(learners, heard, log)
     arrays |= unscripted_arrays
     speakers = learners["speaker"]

@@ -1,13 +1,18 @@
 """What should not move a score, such as a file's format, and what should, such as a flat voice."""
 
 import io
+import os
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import soundfile
 import soxr
 
+from experiments.benchmarks import measure
 from experiments.speech_graders.recordings import Recordings, speak
 from experiments.speech_graders.sentence_features import share_of
 from scorefeatures.audio import RATE, frame_levels, is_speech
@@ -99,6 +104,28 @@ def passages(recordings: Recordings, backend: str) -> pd.DataFrame:
         about = {"speaker": speaker, "punctuated": not number % 2, "accuracy_apart": apart[0]}
         rows.append(about | dict(zip(ASPECTS, joined - apart, strict=True)))
     return pd.DataFrame(rows)
+
+
+def poor_readings(data: str, work: str, backend: str) -> None:
+    """Print the scores of some poor readings, whose alignments are the least certain."""
+    rows = Recordings(Path(data), Path(work)).rows("test", "learner").query("accuracy <= 5")
+    for row in rows.sample(2 * _RECORDINGS, random_state=0).itertuples():
+        result = score_speech(row.audio, row.text, backend=backend)
+        print(*_values(result), *(word.scores["accuracy"].value for word in result.words))
+
+
+def processors(recordings: Recordings, backend: str) -> pd.DataFrame:
+    """The largest change in a sentence's or a word's score when AVX-512 is switched off."""
+    program = f"import sys, {__name__} as changes; changes.poor_readings(*sys.argv[1:])"
+    command = [sys.executable, "-c", program, recordings.data, recordings.work, backend]
+    scores = [
+        np.array(subprocess.check_output(command, env=os.environ | settings).split(), float)
+        for settings in measure.processors(recordings.work).values()
+    ]
+    change = 1e6 * np.ptp(scores, axis=0).max()
+    return pd.DataFrame(
+        [{"processors": len(scores), "scores": len(scores[0]), "largest_in_millionths": change}]
+    )
 
 
 def languages(recordings: Recordings, backend: str) -> pd.DataFrame:

@@ -140,6 +140,9 @@ def feedback(test: Tables, native: pd.DataFrame, swaps: pd.DataFrame) -> pd.Data
         "native: a flagged pair is named": swapped["sounds_like"][swapped["mispronounced"]] != "",
         "native: the name is right": named["sounds_like"] == named["said"],
         "native: right phone flagged": as_read["mispronounced"],
+        "native: right phone flagged, beside minimal pairs": native["mispronounced"][
+            (native["round"] == 1) & (native["said"] == "")
+        ],
         "close swap flagged": swaps["flagged"],
         **{f"close swap flagged: {name}": each for name, each in swaps.groupby("contrast")["flagged"]},
         "omission marked": utterances["omission_marked"].dropna(),
@@ -154,6 +157,11 @@ def feedback(test: Tables, native: pd.DataFrame, swaps: pd.DataFrame) -> pd.Data
         "wrong text may score 6": utterances["wrong_text_may_score_6"].dropna(),
         "own text doubted": utterances["text_match"] == "no",
         "own text doubted, of those rated 4 or less": utterances["text_match"][utterances["accuracy"] <= POOR]
+        == "no",
+        # In those rated lower, the experts made out hardly a word of the text.
+        "own text doubted, of those rated 2 to 4": utterances["text_match"][
+            utterances["accuracy"].between(2, POOR)
+        ]
         == "no",
     }
     rows = [(name, len(each), each.mean()) for name, each in shares.items()]
@@ -174,7 +182,7 @@ def feedback(test: Tables, native: pd.DataFrame, swaps: pd.DataFrame) -> pd.Data
 
 def close_swaps(recordings: Recordings, name: str) -> pd.DataFrame:
     """Learners' well-read sentences, with one sound of the prompt changed in a word that was said right."""
-    backend, random, found = cached_backend(recordings, name, phones_only=True), np.random.default_rng(0), []
+    backend, random, found = cached_backend(recordings, name), np.random.default_rng(0), []
     rows = recordings.rows("test", "learner")
     for recording in rows["id"][rows["accuracy"] >= WELL_READ][::4]:
         words, rated = recordings.rated_words(recording), recordings.ratings[recording]["words"]
@@ -194,7 +202,7 @@ def close_swaps(recordings: Recordings, name: str) -> pd.DataFrame:
 
 def native_phones(recordings: Recordings, name: str) -> pd.DataFrame:
     """Held-out native readers, with their text, and then with some words changed to minimal pairs."""
-    backend, random, tables = cached_backend(recordings, name, phones_only=True), np.random.default_rng(0), []
+    backend, random, tables = cached_backend(recordings, name), np.random.default_rng(0), []
     for recording in recordings.rows("test", "native")["id"]:
         sound, words = recordings.sound(recording, name), recordings.words(recording)
         tables.append(_assessed(backend, sound, words).phones.assign(round=0, said=""))

@@ -8,12 +8,11 @@ from torch import nn
 
 from experiments.phone_head import UNKNOWN, state_labels
 from experiments.speech_graders.labels import WRONG_BELOW, phone_labels
-from experiments.speech_graders.recordings import AS_PROMPTED, FINGERPRINT, Recordings, hmm
+from experiments.speech_graders.recordings import AS_PROMPTED, FINGERPRINT, Recordings, hmm, shipped_arrays
 from scorefeatures.align import align
 from scorefeatures.feedback.listener import LATE_LAYERS, Listener, listener_inputs
 from scorefeatures.neural.head import STEPS, load_head, normalised
 from scoremodels.speech.arrays import part
-from scoremodels.speech.scoring_grader import GRADERS
 
 _STRETCH, _STRETCHES = 64, 12  # frames, and stretches in a batch
 
@@ -124,8 +123,7 @@ def fit_listener(recordings: Recordings, backend: str) -> dict[str, np.ndarray]:
 
 def half_listeners(backend: str) -> list[Listener]:
     """For each half of the training speakers, the shipped listener's network that never heard it."""
-    with np.load(GRADERS / f"{backend}.npz") as file:
-        arrays = part(file, "listener")
+    arrays = part(shipped_arrays(backend), "listener")
     phones, stay = tuple(arrays.pop("phones").tolist()), arrays.pop("stay")
     own = [name for name in arrays if name.endswith(("weight", "bias"))]
     return [Listener(phones, stay, arrays | {name: arrays[name][[half]] for name in own}) for half in (0, 1)]

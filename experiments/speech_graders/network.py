@@ -1,4 +1,4 @@
-"""Train the small network that `scoring_grader.network_scores` evaluates."""
+"""Train the small network that `sentence_grader.network_scores` evaluates."""
 
 from typing import NamedTuple
 

@@ -10,18 +10,19 @@ from torch import nn
 from experiments.speech_graders.fitting import target
 from experiments.speech_graders.labels import WRONG_BELOW
 from experiments.speech_graders.recordings import Recordings
-from scoremodels.speech.phone_grader import Opinions
+from scoremodels.speech.phone_grader import GOOD_SCORE, Opinions
+from scoremodels.speech.scoring_grader import ASPECTS
 
 _PHONES = 39
 
 
 class Settings(NamedTuple):
-    width: int = 64
-    epochs: int = 8
+    width: int = 96
+    epochs: int = 12
     rate: float = 3e-3
-    decay: float = 0.2
-    state_dropout: float = 0.6
-    dropout: float = 0.1
+    decay: float = 0.5
+    state_dropout: float = 0.7
+    dropout: float = 0.25
     unrated_weight: float = 0.3  # of scores in readings other than those that the experts rated
     unrated_share: float = 0.2  # of those readings, drawn anew for each epoch
     batch: int = 32
@@ -40,7 +41,7 @@ class Examples(NamedTuple):
 
 
 # The weight of each output in the loss. The last opinion, `swapped`, is another network's.
-LOSSES = dict(zip(Opinions._fields[:-1], (2, 0.5, 10, 2, 0.2, 10), strict=True))
+LOSSES = dict(zip(Opinions._fields[:-1], (2, 0.5, 10, 2, 0.2, 10, 10, 10), strict=True))
 
 
 class ForPhone(nn.Module):
@@ -65,7 +66,7 @@ class PhoneNetwork(nn.Module):
         self.alone = nn.Linear(2 * width, width)
         self.near = nn.Linear(4 * width, width)
         self.far = nn.Linear(5 * width, width)
-        self.of_phone, self.of_word, self.of_sentence = (nn.Linear(width, n) for n in (2, 3, 1))
+        self.of_phone, self.of_word, self.of_sentence = (nn.Linear(width, n) for n in (2, 3, 3))
         self.word = nn.Linear(3 * width, width)
         self.dropout = settings.dropout
 
@@ -96,7 +97,7 @@ class PhoneNetwork(nn.Module):
                 else values
             )
 
-        heard, compared = self.measures(phone, measures), self.states(phone, states)
+        heard, compared = self.measures(phone, drop(measures)), self.states(phone, states)
         hidden = heard + act(self.alone(drop(torch.cat([heard, compared], 1))))
         hidden = hidden + drop(act(self.near(torch.cat([*beside(hidden), mean(hidden, word)], 1))))
         around = [*beside(hidden), mean(hidden, word), mean(hidden, reading)]
@@ -125,7 +126,7 @@ def examples_of(recordings: Recordings, table: pd.DataFrame, evidence: dict[str,
     as_read = ~table["in_swapped_word"]
     stress = words.filter(like="stress_r").astype(float).mean(axis=1)
     word_accuracy = pd.Series(target(words.astype({"accuracy": float}), "accuracy"), words.index)
-    accuracy = pd.Series(target(sentences, "accuracy"), sentences.index)
+    of_sentences = [pd.Series(target(sentences, aspect), sentences.index) for aspect in ASPECTS]
     right = table["rating"] >= WRONG_BELOW
     targets = [
         table["rating"].where(as_read) / 2,
@@ -133,7 +134,7 @@ def examples_of(recordings: Recordings, table: pd.DataFrame, evidence: dict[str,
         word_id.map(word_accuracy).fillna(10).where(as_read) / 10,
         word_id.map(stress).fillna(10).where(as_read & ~table["moved_stress"]) / 5 - 1,
         table["moved_stress"].astype(float).where(word_id.map(stress).fillna(10) >= 9),
-        table["utterance"].map(accuracy).where(table["source"] == "rated") / 10,
+        *(table["utterance"].map(each).where(table["source"] == "rated") / 10 for each in of_sentences),
     ]
     first = (table[["reading", "word"]].diff() != 0).any(axis=1)
     columns = (
@@ -167,12 +168,12 @@ def train_network(examples: Examples, table: pd.DataFrame, settings: Settings, s
     weights = torch.tensor(list(LOSSES.values()))
     simulated = torch.tensor([name == "moved_stress" for name in LOSSES])
     is_score = torch.tensor([name not in ("wrong", "moved_stress") for name in LOSSES])
-    squared = torch.tensor([name in ("word_accuracy", "accuracy") for name in LOSSES])
+    squared = torch.tensor([name in ("word_accuracy", *ASPECTS) for name in LOSSES])
     for _ in range(settings.epochs):
         readings = torch.cat([rated, others[torch.randperm(len(others))[:drawn]]])
         for batch in readings[torch.randperm(len(readings))].split(settings.batch):
             rows = torch.cat([rows_of[reading] for reading in batch.tolist()])
-            logits = _outputs(network, examples, rows, torch.bernoulli(kept) / kept) + 2 * is_score
+            logits = _outputs(network, examples, rows, torch.bernoulli(kept) / kept) + GOOD_SCORE * is_score
             targets = examples.targets[rows]
             known, targets = ~targets.isnan(), targets.nan_to_num()
             surprise = nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")

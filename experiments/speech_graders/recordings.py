@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from scorefeatures.lexicon import Pronunciation, Word, english_lexicon, without_
 from scorefeatures.neural import HOP
 from scorefeatures.neural.backend import DEFAULT_MODEL, load_recogniser
 from scorefeatures.neural.encoders import EncodedSpeech, windows
+from scoremodels.speech.scoring_grader import GRADERS
 
 BACKENDS = {"sphinx": "sphinx-1", "neural": "neural-1+07516428+sphinx-1"}
 FINGERPRINT = "07516428"
@@ -83,7 +85,7 @@ class Recordings:
         if not (path := self.work / "sounds" / f"{name}.npz").exists():
             sound = Sound.of(find_speech(self.samples(name)), hmm().model)
             computed = {key: getattr(sound, key) for key in ("frames", "monophones", "semitones")}
-            np.savez(path, **vars(sound.speech), **computed)
+            np.savez(path, **asdict(sound.speech), **computed)
         with np.load(path) as file:
             speech = Speech(file["samples"], float(file["offset"]), float(file["gain"]))
             sound = Sound(
@@ -108,6 +110,12 @@ class Recordings:
         edges = np.cumsum([len(piece) // HOP for piece in pieces])
         states = np.split(np.load(path), edges[:-1], axis=1)
         return EncodedSpeech(speech.samples, speech.offset, speech.gain, {FINGERPRINT: states})
+
+
+def shipped_arrays(backend: str) -> dict[str, np.ndarray]:
+    """Of whatever version the file is, since it is about to be replaced."""
+    with np.load(GRADERS / f"{backend}.npz") as file:
+        return dict(file)
 
 
 def speak(text: str, voice: str = "en-us", speed: int = 150) -> np.ndarray:

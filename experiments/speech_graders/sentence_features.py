@@ -39,6 +39,17 @@ def training_part(recordings: Recordings, shares: int = SHARES) -> Part:
     )
 
 
+def measured_others(recordings: Recordings) -> list[bytes]:
+    names = recordings.rows("train").query("kind != 'learner'")["id"]
+    return [_measured(recordings, name, recordings.words(name)) for name in names]
+
+
+def unrated_part(recordings: Recordings) -> Part:
+    """The native and the synthetic training recordings."""
+    rows = recordings.rows("train").query("kind != 'learner'")
+    return _part(recordings, rows, recordings.kept(measured_others))
+
+
 def altered_part(recordings: Recordings) -> Part:
     """Simulated errors: training recordings with one word of the text replaced."""
     learners, random = recordings.rows("train", "learner"), np.random.default_rng(0)
@@ -61,7 +72,11 @@ def _part(recordings: Recordings, rows: pd.DataFrame, packed: list[bytes]) -> Pa
     rows, (utterances, words, _) = rows.reset_index(drop=True), unpack(packed)
     owners = rows["id"].to_numpy()[words.index]
     ids = [f"{owner}.{place}" for owner, place in zip(owners, words.groupby(level=0).cumcount(), strict=True)]
-    rated = recordings.word_ratings.loc[ids].filter(regex="^accuracy|^stress").astype(float)
+    rated = (
+        recordings.word_ratings.reindex(pd.Index(ids, name="id"))
+        .filter(regex="^accuracy|^stress")
+        .astype(float)
+    )
     words = pd.concat([words.reset_index(drop=True), rated.assign(utterance=owners).reset_index()], axis=1)
     ratings = rows.filter(regex="^accuracy|^fluency|^prosodic").astype(float)
     return Part(pd.concat([rows[["id", "speaker"]], ratings, utterances], axis=1), words)

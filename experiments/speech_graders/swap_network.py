@@ -15,10 +15,11 @@ _PLAINLY_WRONG = 0.7  # most experts gave it 0, for another sound or none
 
 
 class SwapSettings(NamedTuple):
-    width: int = 64
+    width: int = 128
     epochs: int = 10
     rate: float = 5e-3
-    decay: float = 0.1
+    decay: float = 0.3
+    dropout: float = 0.1
     spoken_weight: float = 4.0  # of the swaps that a voice really made
     batch: int = 512
 
@@ -55,7 +56,8 @@ def fit_swaps(
     )
     for _ in range(settings.epochs):
         for batch in rows[torch.randperm(len(rows))].split(settings.batch):
-            logits = network(examples.phone[batch], examples.measures.index_select(0, batch))
+            measures = nn.functional.dropout(examples.measures.index_select(0, batch), settings.dropout)
+            logits = network(examples.phone[batch], measures)
             optimiser.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(logits, targets[batch], weights[batch]).backward()
             optimiser.step()

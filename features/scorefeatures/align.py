@@ -67,10 +67,12 @@ def align(
     words: Sequence[Word],
     verbatim: bool = False,
     native: bool = False,
+    context_free: np.ndarray | None = None,
 ) -> Alignment:
     """Find when each phone of `words` is said in `frames`, which come from `model.frames`.
 
     `verbatim` says that no word was left out, however long the text, and `native` that no learner speaks.
+    `context_free` saves time for a caller that already has what will be the alignment's `monophones`.
     """
     length = model.stay.shape[1]
     fewest_frames = length * sum(min(map(len, word.pronunciations), default=3) for word in words)
@@ -80,7 +82,7 @@ def align(
         network_of = partial(build_network, model, omitted_phone_cost=costs.omitted_phone)
         return alignment_of(model, words, *search(model, frames, words, network_of, costs))
     network = build_network(model, words, None)
-    return alignment_of(model, words, network, *best_path(model, frames, network, costs))
+    return alignment_of(model, words, network, *best_path(model, frames, network, costs, None, context_free))
 
 
 def alignment_of(
@@ -149,6 +151,7 @@ def best_path(
     network: Network,
     costs: Costs,
     reached: np.ndarray | None = None,
+    context_free: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The node of each frame, and the monophones' log-likelihoods, which the search needs anyway.
 
@@ -157,6 +160,7 @@ def best_path(
     word_of_node = np.repeat([unit.word for unit in network.units], model.stay.shape[1])
     score = np.full(len(word_of_node), -np.inf)
     monophones = np.empty((len(frames), *model.monophones.shape), np.float32)
+    unknown = model.monophones if context_free is None else model.monophones[:0]
     blocks, low, high = [], 0, len(score)
     for rows in np.array_split(np.arange(len(frames)), -(-len(frames) // _BLOCK)):
         if reached is not None:
@@ -167,9 +171,11 @@ def best_path(
         if rows[0] == 0:
             score[low:high] = network.entry[low:high]
         wanted = network.states[low:high]
-        states = np.union1d(wanted[wanted != ANY_SPEECH], model.monophones)
+        states = np.union1d(wanted[wanted != ANY_SPEECH], unknown)
         likelihoods = np.ascontiguousarray(model.log_likelihoods(frames[rows], states), np.float32)
-        monophones[rows] = likelihoods[:, np.searchsorted(states, model.monophones)]
+        monophones[rows] = (
+            likelihoods[:, np.searchsorted(states, unknown)] if context_free is None else context_free[rows]
+        )
         columns = np.where(wanted == ANY_SPEECH, ANY_SPEECH, np.searchsorted(states, wanted))
         any_speech = monophones[rows, :-1].max(axis=(1, 2))
         arcs = network.first_arc, network.source, network.log_probability

@@ -1,6 +1,7 @@
 """Decode recordings to 16 kHz mono, and find the speech in them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,6 +12,7 @@ from scorefeatures.decoding import AudioSource, check_length, check_signal, open
 from scorefeatures.errors import SpeechError
 from scorefeatures.interference import is_voice, without_interference
 from scorefeatures.levels import HOP, RATE, frame_levels, is_speech, noise_level, speech_level
+from scorefeatures.pitch import pitch_track
 
 MAX_MINUTES = 60
 
@@ -27,6 +29,15 @@ class Speech:
     samples: np.ndarray
     offset: float  # seconds cut from the start
     gain: float  # the factor applied to the recording's samples
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        return frame_levels(self.samples)
+
+    @cached_property
+    def pitch(self) -> np.ndarray:
+        """Semitones above 1 Hz every 10 ms, or NaN where there is no voice."""
+        return 12 * np.log2(pitch_track(self.samples))
 
 
 def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> np.ndarray:

@@ -85,11 +85,18 @@ class Backend:
         words = self.words(text if text and text.strip() else self._recognised(speech), lexicon, phones)
         return as_said(self.model, frames, words)
 
-    def features(self, speech: Speech, frames: np.ndarray, words: Sequence[Word], quality: dict) -> Rows:
+    def features(
+        self,
+        speech: Speech,
+        frames: np.ndarray,
+        words: Sequence[Word],
+        quality: dict,
+        context_free: np.ndarray | None = None,
+    ) -> Rows:
         """The labels of the words and phones, and every feature. `quality` holds the signal's."""
-        alignment = align(self.model, frames, words)
+        alignment = align(self.model, frames, words, context_free=context_free)
         rows = Rows({}, *labels(alignment, speech.offset))
-        rows |= all_features(speech.samples, frames, alignment, self.native) | Rows(quality)
+        rows |= all_features(speech, frames, alignment, self.native) | Rows(quality)
         return rows | self.more_features(speech, alignment) if self.more_features else rows
 
     def description(self, words: Sequence[Word], text: str | None, matches: bool) -> dict[str, str]:

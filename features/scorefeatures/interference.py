@@ -12,6 +12,7 @@ _WINDOW = np.hanning(640).astype(np.float32)
 _PASSES = 4  # each sees 25 dB further down
 _SHORTEST = 8  # frames
 _MOST_KNOCKING = 150  # frames; more is a whisper
+_SHORTEST_WHISPER = 40
 _LONGEST_ECHO = 60
 _AUDIBLE_DB = 10.0  # above the noise
 _PURE_SILENCE_DB = -130.0
@@ -29,8 +30,11 @@ class _Sound(NamedTuple):
 
 
 def without_interference(samples: np.ndarray) -> np.ndarray:
-    """The samples with beeps and loud knocks as quiet as the noise. Without a voice, nothing changes."""
-    cleaned, knocking = samples, 0
+    """The samples with beeps and loud knocks as quiet as the noise.
+
+    Without a voice, what seem to be knocks may be a whisper, so only a beep beside them is turned down.
+    """
+    cleaned, toneless, knocking = samples, samples, 0
     for _ in range(_PASSES):
         levels = frame_levels(cleaned)
         tones, knocks, voice = _sort_out(cleaned, levels)
@@ -38,9 +42,12 @@ def without_interference(samples: np.ndarray) -> np.ndarray:
         if knocking > _MOST_KNOCKING:
             knocks = []
         if not tones and not knocks:
-            return cleaned if voice else samples
+            break
         cleaned = _turned_down(cleaned, levels, tones + knocks)
-    return cleaned if voice else samples
+        toneless = _turned_down(toneless, levels, tones)
+    if voice:
+        return cleaned
+    return toneless if knocking >= _SHORTEST_WHISPER else samples
 
 
 def is_voice(samples: np.ndarray) -> bool:

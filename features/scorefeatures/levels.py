@@ -1,6 +1,9 @@
 """How loud the frames of a recording are, and which of them can be speech."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 RATE = 16_000
 HOP = 160
@@ -21,9 +24,13 @@ def speech_level(levels: np.ndarray) -> float:
     return float(levels[levels > top - 15].mean())
 
 
+def quantile(values: np.ndarray, share: ArrayLike) -> Any:
+    """As np.quantile, which takes ten times as long on so few values."""
+    return np.interp(np.multiply(share, len(values) - 1), np.arange(len(values)), np.sort(values))
+
+
 def noise_level(levels: np.ndarray) -> float:
-    """The 5% quantile. np.quantile takes ten times as long."""
-    return float(np.interp(0.05 * (len(levels) - 1), np.arange(len(levels)), np.sort(levels)))
+    return float(quantile(levels, 0.05))
 
 
 def is_speech(levels: np.ndarray) -> np.ndarray:

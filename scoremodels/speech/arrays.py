@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import expit
 
 _FARTHEST = 5  # standard deviations: no one feature can carry a score far
 
@@ -22,3 +23,13 @@ def standardised(arrays: Arrays, name: str, values: np.ndarray) -> np.ndarray:
 
 def linear_model(arrays: Arrays, name: str, values: np.ndarray) -> np.ndarray:
     return standardised(arrays, name, values) @ arrays[f"{name}.weights"] + arrays[f"{name}.intercept"]
+
+
+def linear_layer(weights: Arrays, name: str, *inputs: np.ndarray) -> np.ndarray:
+    """Of several networks at once, for which the weights and the result have a first axis."""
+    joined = np.concatenate(inputs, axis=-1)
+    return joined @ weights[f"{name}.weight"] + weights[f"{name}.bias"][:, None]
+
+
+def silu(values: np.ndarray) -> np.ndarray:
+    return values * expit(values)

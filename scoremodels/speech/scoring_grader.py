@@ -16,7 +16,7 @@ from scoremodels.speech.phone_grader import Opinions, share_of_scale
 from scoremodels.speech.sentence_grader import TOP
 
 GRADERS = Path(__file__).parent / "graders"
-VERSION = 3
+VERSION = 4
 ASPECTS = ("accuracy", "fluency", "prosodic")
 TOP_OF_PHONES = 2.0
 WRONG_STRESS = 5.0  # the corpus rates stress as 5 or 10
@@ -97,12 +97,12 @@ class SpeechGrader:
         moved = _sureness(opinions.moved_stress, self.arrays["bar.moved_stress"])
         return TOP - (TOP - WRONG_STRESS) * np.maximum(doubt, moved)
 
-    def sentences(self, by_features: np.ndarray, opinion: np.ndarray, intonation: np.ndarray) -> np.ndarray:
-        """Sentences by aspects, from the network of phones' opinion of accuracy, and from the tune."""
-        accuracy, fluency, prosodic = by_features.T
-        accuracy = accuracy + self.arrays["share.accuracy"] * (TOP * share_of_scale(opinion) - accuracy)
-        prosodic = prosodic + linear_model(self.arrays, "intonation", intonation)
-        return np.column_stack([accuracy, fluency, prosodic]).clip(0, TOP)
+    def sentences(self, by_features: np.ndarray, opinions: Opinions, intonation: np.ndarray) -> np.ndarray:
+        """Sentences by aspects. The opinions have a value for each sentence."""
+        by_phones = TOP * share_of_scale(np.column_stack([getattr(opinions, aspect) for aspect in ASPECTS]))
+        scores = by_features + self.arrays["share.sentence"] * (by_phones - by_features)
+        scores[:, -1] += linear_model(self.arrays, "intonation", intonation)
+        return scores.clip(0, TOP)
 
     def unscripted(self, without_text: np.ndarray) -> np.ndarray:
         """Sentences by aspects, from their sound alone: a recognised text would flatter the speaker."""

@@ -18,7 +18,7 @@ from scorefeatures.feedback.spelling import spellings
 from scorefeatures.feedback.summaries import intonation, pitch_spread, text_fit, without_text
 from scorefeatures.lexicon import Word, without_stress
 from scorefeatures.rows import OK
-from scoremodels.speech.phone_grader import Opinions, phone_opinions
+from scoremodels.speech.phone_grader import phone_opinions, reconsidered, word_evidence
 from scoremodels.speech.result import Insertion, PhoneScore, Score, WordScore
 from scoremodels.speech.scoring_grader import CLEAR, TOP_OF_PHONES, PhoneVerdicts, SpeechGrader
 from scoremodels.speech.sentence_grader import TOP, sentence_scores
@@ -46,7 +46,8 @@ def assess_sentence(
     match *= not circumstances.unusual
     alignment = reading.alignment
     evidence = phone_evidence(sound, alignment, grader.probes)
-    opinions = phone_opinions(grader.arrays, evidence)
+    scores, by_features, of_words = _by_features(backend, grader, sound, reading, circumstances.fixed_phones)
+    opinions = reconsidered(grader.arrays, phone_opinions(grader.arrays, evidence), of_words[evidence.word])
     verdicts = grader.phones(opinions)
     # The learner is not blamed where the fault may be a guessed pronunciation, noise or another text.
     guessed = np.array([word.guessed for word in words])[alignment.word]
@@ -55,9 +56,8 @@ def assess_sentence(
         verdicts.accuracy, verdicts.mispronounced & judged, verdicts.substitution * judged
     )
 
-    scores, by_features = _by_features(backend, grader, sound, reading, circumstances.fixed_phones)
     if circumstances.scripted:
-        scores = grader.sentences(scores, opinions.accuracy[:1], intonation(sound))[0]
+        scores = grader.sentences(scores, opinions.at([0]), intonation(sound))[0]
     else:
         scores = grader.unscripted(np.concatenate(without_text(sound, grader.listener, frames)))
     scores[-1] = grader.less_monotony(scores[-1], pitch_spread(sound))
@@ -66,17 +66,24 @@ def assess_sentence(
     def seconds(frame: int) -> float:
         return round(sound.speech.offset + int(frame) * alignment.model.frame_seconds, 4)
 
-    scored = [unscored(grader, *pair) for pair in zip(words, _credit_if_omitted(reading), strict=True)]
-    for w in np.flatnonzero(reading.spoken):
-        start, end = map(seconds, alignment.word_frames[w])
-        scored[w] = replace(scored[w], start=start, end=end)
     known, first = np.unique(alignment.word, return_index=True)
-    of_words = Opinions(*(each[first] for each in opinions))
-    accuracy = grader.words(by_features, of_words, np.maximum.reduceat(verdicts.substitution, first))
+    accuracy = grader.words(
+        by_features, opinions.at(first), np.maximum.reduceat(verdicts.substitution, first)
+    )
     phones = _phones(grader, alignment, evidence, verdicts, judged, seconds)
-    for w, value, stress in zip(known, accuracy.clip(max=word_ceiling), grader.stress(of_words), strict=True):
-        both = {"accuracy": ranged(grader, "word", value), "stress": Score(float(stress))}
-        scored[w] = replace(scored[w], status=OK, scores=both, phones=phones[w])
+    stresses = grader.stress(opinions.at(first))
+    by_word = {
+        w: {"accuracy": ranged(grader, "word", value), "stress": Score(float(stress))}
+        for w, value, stress in zip(known, accuracy.clip(max=word_ceiling), stresses, strict=True)
+    }
+    scored = []
+    for w, (word, credit) in enumerate(zip(words, _credit_if_omitted(reading), strict=True)):
+        first_frame, last_frame = alignment.word_frames[w]
+        start, end = (seconds(first_frame), seconds(last_frame)) if last_frame > first_frame else (None, None)
+        if w in by_word:
+            scored.append(WordScore(word.text, OK, start, end, by_word[w], word.guessed, phones[w]))
+        else:
+            scored.append(replace(unscored(grader, word, credit), start=start, end=end))
     insertions = [
         Insertion(gap, seconds(start), seconds(stop), count, repeats)
         for gap, start, stop, count, repeats in reading.insertions
@@ -126,15 +133,17 @@ def _credit_if_omitted(reading: Reading) -> np.ndarray:
 
 def _by_features(
     backend: Backend, grader: SpeechGrader, sound: Sound, reading: Reading, fixed_phones: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of the sentence and its known words from the back end's features of the words spoken."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the back end's features of the words spoken: the sentence's scores, its known words', and
+    their `word_evidence`."""
     words = [word for word, spoken in zip(reading.alignment.words, reading.spoken, strict=True) if spoken]
     if fixed_phones:
         words = with_dictionary(backend, words)
-    rows = backend.features(sound.speech, sound.frames, words, {})
+    rows = backend.features(sound.speech, sound.frames, words, {}, sound.context_free)
     known = np.flatnonzero([bool(word.pronunciations) for word in words])
     features = {name: values[known] for name, values in rows.words.items()}
-    return sentence_scores(grader.arrays, rows.utterance, features, np.zeros(len(known), int))
+    scores, word_scores = sentence_scores(grader.arrays, rows.utterance, features, np.zeros(len(known), int))
+    return scores, word_scores, word_evidence(grader.arrays, features, word_scores)
 
 
 def with_dictionary(backend: Backend, words: Sequence[Word]) -> list[Word]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from scoremodels.speech.arrays import Arrays, part, standardised
+from scoremodels.speech.arrays import Arrays, linear_layer, part, silu, standardised
 
 TOP = 10.0
 
@@ -18,12 +18,8 @@ def sentence_scores(
     The tables map a feature's name to its values, and `owner` numbers each word's utterance.
     """
     inputs = table_inputs(arrays, "utterance", utterances), table_inputs(arrays, "word", words)
-    weights = part(arrays, "networks")
-    members = [
-        network_scores({name: values[i] for name, values in weights.items()}, *inputs, owner)
-        for i in range(len(weights["word.bias"]))
-    ]
-    scores, word_scores = (np.mean(each, axis=0, dtype=float) for each in zip(*members, strict=True))
+    members = network_scores(part(arrays, "networks"), *inputs, owner)
+    scores, word_scores = (each.mean(axis=0, dtype=float) for each in members)
     ridge = part(arrays, "ridge")
     linear = (table_inputs(arrays, "ridge", utterances) @ ridge["weights"] + ridge["intercept"]).clip(0, TOP)
     return scores + ridge["share"] * (linear - scores), word_scores
@@ -37,26 +33,23 @@ def table_inputs(arrays: Arrays, name: str, table: Any) -> np.ndarray:
 def network_scores(
     weights: Arrays, utterances: np.ndarray, words: np.ndarray, owner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each word is read alone, then in its context, and the sentence is scored from its words."""
+    """Each word is read alone, then in its context, and the sentence is scored from its words.
 
-    def linear(name: str, *inputs: np.ndarray) -> np.ndarray:
-        joined = inputs[0] if len(inputs) == 1 else np.hstack(inputs)
-        return joined @ weights[f"{name}.weight"].astype(np.float32) + weights[f"{name}.bias"]
+    The weights and the scores have a first axis for the networks. A sentence's words are neighbours.
+    """
+    starts, counts = np.flatnonzero(np.diff(owner, prepend=-1)), np.bincount(owner).astype(np.float32)
 
     def layer(name: str, *inputs: np.ndarray) -> np.ndarray:
-        values = linear(name, *inputs)
-        return values * expit(values)
+        return silu(linear_layer(weights, name, *inputs))
 
     def mean(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(utterances), values.shape[1]), np.float32)
-        np.add.at(sums, owner, values)
-        return sums / np.bincount(owner, minlength=len(utterances))[:, None]
+        return np.add.reduceat(values, starts, axis=1) / counts[:, None]
 
     alone, whole = layer("word", words), layer("utterance", utterances)
     before, after = np.zeros_like(alone), np.zeros_like(alone)
     joined = (owner[1:] == owner[:-1])[:, None]
-    before[1:], after[:-1] = alone[:-1] * joined, alone[1:] * joined
-    hidden = alone + layer("context", before, alone, after, mean(alone)[owner], whole[owner])
-    word_scores = TOP * expit(linear("word_score", hidden) + 2)
+    before[:, 1:], after[:, :-1] = alone[:, :-1] * joined, alone[:, 1:] * joined
+    hidden = alone + layer("context", before, alone, after, mean(alone)[:, owner], whole[:, owner])
+    word_scores = TOP * expit(linear_layer(weights, "word_score", hidden) + 2)
     summary = layer("summary", mean(hidden), whole, mean(word_scores) - 9)
-    return TOP * expit(linear("scores", summary) + 1), word_scores[:, 0]
+    return TOP * expit(linear_layer(weights, "scores", summary) + 1), word_scores[..., 0]

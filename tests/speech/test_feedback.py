@@ -112,9 +112,10 @@ def native(shared):
 
 def test_a_minimal_pair_is_flagged_and_named(speak):
     said = speak("it is a sin to tell a lie")
-    assert flagged(score(said, "It is a sin to tell a lie")) == []
+    flapped = {("IT", "T")}  # the voice says it as a D
+    assert set(flagged(score(said, "It is a sin to tell a lie"))) <= flapped
     result = score(said, "It is a thin to tell a lie")
-    assert flagged(result) == [("THIN", "TH")]
+    assert set(flagged(result)) - flapped == {("THIN", "TH")}
     assert result.words[3].phones[0].sounds_like == result.weakest_phones[0].sounds_like == "S"
     assert result.words[3].scores["accuracy"].value < 8
 

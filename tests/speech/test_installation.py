@@ -3,7 +3,6 @@
 import socket
 import sys
 import tomllib
-import warnings
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 from types import SimpleNamespace
@@ -61,19 +60,6 @@ def test_default_workers_fit_in_memory(monkeypatch, gigabytes, workers):
     monkeypatch.setattr(psutil.Process, "memory_info", lambda self: SimpleNamespace(rss=2 << 30))
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=gigabytes << 30))
     assert workers_that_fit(16) == workers
-
-
-def test_int8_uses_nothing_that_torch_warns_of():
-    torch = pytest.importorskip("torch")
-    from scorefeatures.neural import int8
-
-    if not int8.is_supported():
-        pytest.skip("needs an x86 CPU")
-    layer = torch.nn.Linear(64, 8).requires_grad_(False)
-    with warnings.catch_warnings(action="error"):
-        torch.testing.assert_close(
-            int8.Int8Linear(layer.weight, layer.bias)(torch.zeros(3, 64)), layer.bias.expand(3, 8)
-        )
 
 
 @pytest.mark.parametrize("changed", [{}, {"psutil": None}, {"transformers": "4.57.1"}])

@@ -72,16 +72,7 @@ def test_the_encoder_gives_the_states_of_transformers_own(tiny, native):
         encoder = transformers.WhisperModel.from_pretrained(TINY).encoder
         ours = encoder.layer_norm(torch.from_numpy(load_recogniser(TINY).encode(samples)[-1]).float())
         theirs = encoder(mel.input_features).last_hidden_state[0]
-    assert torch.cosine_similarity(ours, theirs).mean() > 0.99
-
-
-def test_int8_survives_a_huge_channel():
-    from scorefeatures.neural.int8 import Int8Linear
-
-    torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(256, 64).requires_grad_(False), torch.randn(1, 50, 256)
-    inputs[..., 7] *= 200
-    assert (Int8Linear(layer.weight, layer.bias)(inputs) - layer(inputs)).std() < 0.03
+    assert torch.cosine_similarity(ours, theirs).min() > 0.9999
 
 
 def test_a_wrong_word_has_the_lowest_posterior_in_any_window(tiny, native):
@@ -156,10 +147,11 @@ def test_numpy_evaluates_the_network_that_torch_trains():
     torch.manual_seed(0)
     network, counts = Network(4, 6, Settings()).eval().requires_grad_(False), torch.tensor([3, 1, 4])
     utterances, words = torch.randn(3, 4), torch.randn(8, 6)
-    weights = {name: values.numpy().T for name, values in network.state_dict().items()}
-    ours = network_scores(weights, utterances.numpy(), words.numpy(), np.repeat(np.arange(3), counts))
+    ours = network_scores(
+        arrays_of(network), utterances.numpy(), words.numpy(), np.repeat(np.arange(3), counts)
+    )
     for one, other in zip(ours, network(utterances, words, counts, torch.ones(6)), strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-5)
+        np.testing.assert_allclose(one[0], other, atol=1e-5)
 
 
 def arrays_of(network, prefix=""):

@@ -11,11 +11,11 @@ import soxr
 
 from scorefeatures import SpeechError, read_audio
 from scorefeatures.align import Alignment
-from scorefeatures.audio import RATE, find_speech
+from scorefeatures.audio import RATE, Speech, find_speech
 from scorefeatures.interference import without_interference
 from scorefeatures.lexicon import Word
+from scorefeatures.pitch import pitch_track
 from scorefeatures.scores.fluency import fluency, rhythm
-from scorefeatures.scores.pitch import pitch_track
 from scorefeatures.scores.prosody import prosody
 from scorefeatures.scores.quality import audio_quality, is_noisy
 
@@ -104,6 +104,12 @@ def test_a_beep_edited_in_leaves_none_of_its_silence(voice):
 def test_a_whisper_is_no_knock(speak):
     whisper = speak(TEXT, "en-us+whisper")
     np.testing.assert_array_equal(without_interference(whisper), whisper)
+
+
+def test_a_beep_is_not_taken_for_the_speech_beside_a_whisper(speak):
+    whisper = speak(TEXT, "en-us+whisper") / 30
+    found = find_speech(np.r_[np.sin(2 * np.pi * 1000 * BURST), np.zeros(2000), whisper].astype(np.float32))
+    np.testing.assert_array_equal(found.samples, find_speech(whisper).samples)
 
 
 def test_hiss_gets_a_warning_and_a_hum_as_loud_does_not(voice):
@@ -234,7 +240,7 @@ def test_pitch_of_a_known_tone(hertz):
 @pytest.mark.parametrize(("stress", "sign"), [([1, 0], 1), ([0, 1], -1)])
 def test_stress_follows_the_louder_higher_vowel(sphinx, stress, sign):
     found = by_hand(sphinx.model, ["AA", "IY"], [(2, 48), (52, 98)], [0, 0], stress)
-    row, _ = prosody(np.r_[tone(200 * 2 ** (3 / 12), 0.2), tone(200)], found)
+    row, _ = prosody(Speech(np.r_[tone(200 * 2 ** (3 / 12), 0.2), tone(200)], 0.0, 1.0), found)
     assert (row["stress_pitch"], row["stress_energy"]) == pytest.approx((3 * sign, 6.02 * sign), abs=0.1)
     assert row["stress_correct"] == (sign == 1)
     assert row["pitch_slope"] < 0

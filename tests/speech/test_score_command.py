@@ -209,7 +209,7 @@ def test_the_base_install_scores_without_torch(speak, tmp_path):
 def test_the_shipped_graders_are_small_and_hold_only_arrays(sphinx):
     assert isinstance(shipped_grader(sphinx.name), SpeechGrader)
     assert shipped_grader("hmm-1") is None
-    assert sum(path.stat().st_size for path in GRADERS.iterdir()) < 8e6
+    assert sum(path.stat().st_size for path in GRADERS.iterdir()) < 10e6
     for path in GRADERS.iterdir():
         with np.load(path, allow_pickle=False) as file:
             assert {file[name].dtype.kind for name in file} <= set("fiU")

@@ -94,7 +94,7 @@ def _best_warp(power: np.ndarray, any_speech: np.ndarray, narrow: bool) -> float
         fit = np.array(list(map(_low_bands(any_speech, max(WARPS), slack=1.5).fit, by_warp)))
     else:
         fit = np.array(
-            [(each @ any_speech.T).max(axis=1).mean() for each in powers(by_warp @ _TO_CEPSTRA)], float
+            [(any_speech @ each.T).max(axis=0).mean() for each in powers(by_warp @ _TO_CEPSTRA)], float
         )
     return round(np.average(WARPS, weights=np.exp(_WARP_SHARPNESS * (fit - fit.max()))) * 200) / 200
 

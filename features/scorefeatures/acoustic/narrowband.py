@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from scorefeatures.audio import RATE
+from scorefeatures.levels import RATE, quantile
 
 NARROW_HERTZ = 3750.0  # what is left of a recording at 8 kHz
 _EMPTY_DB = -45.0
@@ -17,7 +17,7 @@ def is_narrowband(samples: np.ndarray) -> bool:
     frames = samples[: len(samples) // len(_WINDOW) * len(_WINDOW)].reshape(-1, len(_WINDOW))
     power = (np.abs(scipy.fft.rfft(frames[:: 1 + len(frames) // 500] * _WINDOW)) ** 2).mean(axis=0)
     hertz = scipy.fft.rfftfreq(len(_WINDOW), 1 / RATE)
-    above, below = (np.median(power[(hertz > low) & (hertz < low + 2000)]) for low in (4300, 1500))
+    above, below = (quantile(power[(hertz > low) & (hertz < low + 2000)], 0.5) for low in (4300, 1500))
     return bool(above < below * 10 ** (_EMPTY_DB / 10))
 
 

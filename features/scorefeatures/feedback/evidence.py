@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from scorefeatures.acoustic import Position
 from scorefeatures.align import Alignment
-from scorefeatures.audio import frame_levels, speech_level
+from scorefeatures.audio import speech_level
 from scorefeatures.feedback.listener import beside_neighbours, listener_inputs
 from scorefeatures.feedback.sound import Sound
 from scorefeatures.neural.head import STEPS
@@ -81,7 +81,7 @@ def phone_evidence(sound: Sound, alignment: Alignment, probes: Probes) -> Eviden
         mean(np.log(np.exp(heard[rows]).sum(axis=1))),  # the listener's doubt
     ]
 
-    levels = frame_levels(sound.speech.samples)
+    levels = sound.speech.levels
     energy = np.maximum(levels - speech_level(levels), _QUIETEST)[rows]
     pitch, late = sound.semitones[rows], np.arange(len(rows)) - starts[owner] >= lengths[owner] / 2
     rise = group_mean(pitch, owner, len(lengths), late) - group_mean(pitch, owner, len(lengths), ~late)

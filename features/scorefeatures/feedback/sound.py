@@ -9,7 +9,6 @@ from scorefeatures.acoustic import AcousticModel
 from scorefeatures.audio import Speech
 from scorefeatures.neural.encoders import EncodedSpeech
 from scorefeatures.neural.head import normalised
-from scorefeatures.scores.pitch import pitch_track
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +22,21 @@ class Sound:
         return cls(speech, hmm, hmm.frames(speech.samples))
 
     @cached_property
-    def monophones(self) -> np.ndarray:
-        """Frames by the HMM's context-free states: log-likelihoods, less each frame's best."""
+    def context_free(self) -> np.ndarray:
+        """Frames by phones by states: the log-likelihoods of the HMM's monophones."""
         states, columns = np.unique(self.hmm.monophones.ravel(), return_inverse=True)
-        likelihoods = self.hmm.log_likelihoods(self.frames, states)[:, columns]
+        return self.hmm.log_likelihoods(self.frames, states)[:, columns.reshape(self.hmm.monophones.shape)]
+
+    @cached_property
+    def monophones(self) -> np.ndarray:
+        """Frames by all those states, less each frame's best."""
+        likelihoods = self.context_free.reshape(len(self.frames), -1)
         return likelihoods - likelihoods.max(axis=1, keepdims=True)
 
     @cached_property
     def semitones(self) -> np.ndarray:
         """Pitch every 10 ms, from the recording's median, or NaN where there is no voice."""
-        pitch = 12 * np.log2(pitch_track(self.speech.samples))
+        pitch = self.speech.pitch
         return pitch if np.isnan(pitch).all() else pitch - np.nanmedian(pitch)
 
     @cached_property

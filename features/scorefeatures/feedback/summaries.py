@@ -8,6 +8,7 @@ from scorefeatures.compiled import compiled
 from scorefeatures.feedback.listener import listener_inputs
 from scorefeatures.feedback.miscues import Reading
 from scorefeatures.feedback.sound import Sound
+from scorefeatures.levels import quantile
 from scorefeatures.lexicon import is_vowel, without_stress
 from scorefeatures.neural.head import STEPS
 from scorefeatures.scores.conversions import known_mean
@@ -120,7 +121,7 @@ def without_text(sound: Sound, listener: AcousticModel, frames: np.ndarray) -> t
 def pitch_spread(sound: Sound) -> float:
     """Semitones between the 10th and 90th percentiles of pitch, or NaN with too little voice to tell."""
     voiced = sound.semitones[~np.isnan(sound.semitones)]
-    return float(np.ptp(np.quantile(voiced, [0.1, 0.9]))) if len(voiced) >= _FEWEST_VOICED else np.nan
+    return float(np.ptp(quantile(voiced, [0.1, 0.9]))) if len(voiced) >= _FEWEST_VOICED else np.nan
 
 
 def intonation(sound: Sound) -> np.ndarray:

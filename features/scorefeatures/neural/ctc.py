@@ -7,9 +7,9 @@ import numpy as np
 import torch
 import transformers
 
-from scorefeatures.neural import HOP, int8
+from scorefeatures.neural import HOP
 from scorefeatures.neural.letters import letter_scores
-from scorefeatures.neural.pretrained import device, fingerprint, inference, quantizes, sample_of
+from scorefeatures.neural.pretrained import device, fingerprint, inference, linear_layer, sample_of
 
 _RECEPTIVE_FIELD = 400
 _TRAINING_ONLY = "masked_spec_embed"
@@ -29,10 +29,11 @@ class Speller:
         depth = model.config.num_hidden_layers
         # The last layers know little but the letters, so earlier ones are kept than of Whisper.
         self.layers = tuple(sorted({max(depth // 3, 1), max(2 * depth // 3, 1), depth}))
-        if quantizes():
-            int8.quantize(model.base_model.encoder.layers)
         self._device = device()
         self._model = model.to(self._device)
+        for layer in model.base_model.encoder.layers.modules():
+            if isinstance(layer, torch.nn.Linear):
+                vars(layer)["forward"] = linear_layer(layer.weight, layer.bias)
 
     @inference()
     def encode(self, samples: np.ndarray) -> np.ndarray:

@@ -8,8 +8,6 @@ from functools import partial
 
 import torch
 
-from scorefeatures.neural import int8
-
 Step = Callable[[torch.Tensor], torch.Tensor]
 
 
@@ -23,18 +21,17 @@ def fingerprint(samples: Mapping[str, bytes]) -> str:
 
 
 def device() -> str:
-    """A GPU gives slightly other features, so it is used only when asked for."""
+    """A GPU is used only when asked for, since it may be another program's."""
     return os.environ.get("SCOREMODELS_DEVICE") or "cpu"
 
 
-def quantizes() -> bool:
-    return device() == "cpu" and int8.is_supported()
-
-
 def linear_layer(weight: torch.Tensor, bias: torch.Tensor | None = None) -> Step:
-    if quantizes():
-        return int8.Int8Linear(weight, bias)
-    return partial(torch.nn.functional.linear, weight=weight, bias=bias)
+    """In float32. Processors differ in the last digit, and rounding to 8 bits would magnify that."""
+    plain = partial(torch.nn.functional.linear, weight=weight, bias=bias)
+    if device() != "cpu" or not torch.backends.mkldnn.is_available():
+        return plain
+    # On AMD's processors, oneDNN is twice as fast as torch's default.
+    return lambda inputs: plain(inputs.contiguous().to_mkldnn()).to_dense()
 
 
 def kept_layers(depth: int) -> tuple[int, ...]:
@@ -43,7 +40,7 @@ def kept_layers(depth: int) -> tuple[int, ...]:
 
 @contextmanager
 def inference() -> Iterator[None]:
-    """On one thread: more would change the order of sums, and rounding to 8 bits magnifies that."""
+    """On one thread, since each worker has one core, and more would change the order of sums."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

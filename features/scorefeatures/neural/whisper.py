@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from scorefeatures.audio import RATE
 from scorefeatures.neural import HOP
 from scorefeatures.neural.pretrained import inference, kept_layers, linear_layer
-from scorefeatures.neural.whisper_network import EMBEDDINGS, Decoder, Encoder, Memory, Weights
+from scorefeatures.neural.whisper_network import Decoder, Encoder, Memory, Weights
 from scorefeatures.scores.conversions import group_mean, group_min
 from scorefeatures.scores.recognition import edit_distance
 
@@ -49,9 +49,9 @@ class Whisper:
         )
         self._spelling_of_token = np.full(len(tokens), -1)
         self._spelling_of_token[spelt] = self._spelling_of
-        self._outputs = [*spelt, *(ids[stop] for stop in ",.?!"), self._end]
-        self._logits = linear_layer(weights.sampled(EMBEDDINGS)[self._outputs].to(self._device))
+        self._outputs = torch.tensor([*spelt, *(ids[stop] for stop in ",.?!"), self._end])
         self._encoder, self._decoder = Encoder(weights), Decoder(weights)
+        self._all_logits = linear_layer(self._decoder.embeddings)
         self.fingerprint = weights.fingerprint()
 
     @inference()
@@ -69,7 +69,7 @@ class Whisper:
         tokens = np.concatenate(pieces)[:room]
         word = np.repeat(np.arange(len(words)), [len(piece) for piece in pieces])[:room]
         hidden = self._decoder.states([*self._prefix, *tokens.tolist()], self._heard(states))
-        logits = self._logits(hidden[len(self._prefix) - 1 : -1].half().float())
+        logits = self._logits(hidden[len(self._prefix) - 1 : -1])
         by_token = logits[:, : len(self._spelling_of)].softmax(-1).cpu()
         posteriors = torch.zeros(len(tokens), len(self._spellings))
         posteriors.index_add_(1, torch.from_numpy(self._spelling_of), by_token).clamp_(min=1e-12)
@@ -113,7 +113,7 @@ class Whisper:
         past: dict[int, Memory] = {}
         for _ in range(_TOKENS_PER_SECOND * (len(samples) // RATE + 1)):
             hidden = self._decoder.states(said[-1:] or self._prefix, heard, past, bias)
-            if (best := self._outputs[int(self._logits(hidden[-1:]).argmax())]) == self._end:
+            if (best := int(self._outputs[int(self._logits(hidden[-1:]).argmax())])) == self._end:
                 break
             said.append(best)
         return self._tokenizer.decode(said)
@@ -124,9 +124,12 @@ class Whisper:
         if len(self._prefix) == len(_START + _PLAIN):
             return np.inf
         start, english = self._prefix[:2]
-        languages = self._decoder.embed(slice(english, english + _LANGUAGES))
+        languages = self._decoder.embeddings[english : english + _LANGUAGES]
         logits = languages @ self._decoder.states([start], self._heard(states))[0]
         return float(logits[0] - logits[1:].logsumexp(0))
+
+    def _logits(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self._all_logits(hidden)[:, self._outputs]
 
     def _embedded(self, samples: np.ndarray) -> torch.Tensor:
         signal, window = torch.from_numpy(samples).float(), torch.hann_window(_FOURIER)

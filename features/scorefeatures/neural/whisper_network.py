@@ -1,7 +1,6 @@
-"""Whisper's layers, read one at a time from safetensors files.
+"""Whisper's layers, on weights that stay in their safetensors files, where all workers share them.
 
-transformers has them too, but takes three times as long to import as torch, and holds every weight as a
-float before any can be quantized.
+transformers has the layers too, but takes three times as long to import as torch.
 """
 
 import json
@@ -9,12 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
+from safetensors.torch import load_file
 from torch.nn import functional
 
-from scorefeatures.neural.pretrained import Step, device, fingerprint, linear_layer, quantizes, sample_of
+from scorefeatures.neural.pretrained import Step, device, fingerprint, linear_layer, sample_of
 
-EMBEDDINGS = "decoder.embed_tokens.weight"
 Memory = tuple[torch.Tensor, torch.Tensor]  # keys and values, each 1 by heads by positions by channels
 
 
@@ -23,43 +21,23 @@ class Weights:
         self.config = json.loads((folder / "config.json").read_bytes())
         self.device = device()
         self._samples: dict[str, bytes] = {}
-        self._places: dict[str, tuple[Path, str]] = {}
-        self._layer: object = None
+        self._mapped: dict[str, torch.Tensor] = {}
         whole = folder / "model.safetensors"
         for path in [whole] if whole.exists() else sorted(folder.glob("model-*.safetensors")):
-            with safe_open(path, "pt") as file:
-                self._places |= {key.removeprefix("model."): (path, key) for key in file.keys()}  # noqa: SIM118
-
-    def mapped(self, name: str) -> torch.Tensor:
-        """A view of the file, which takes memory only where it is read, and until it is let go."""
-        if name not in self._places:
-            raise ValueError(f"it has no weights for {name}")
-        path, key = self._places[name]
-        # Opening is slow, so a layer's weights share one view.
-        if (layer := (path, name.split(".")[:3])) != self._layer:
-            self._layer, self._file = layer, safe_open(path, "pt")
-        return self._file.get_tensor(key)
+            self._mapped |= {key.removeprefix("model."): each for key, each in load_file(path).items()}
 
     def __getitem__(self, name: str) -> torch.Tensor:
-        return self.sampled(name).to(self.device, copy=True)
-
-    def sampled(self, name: str) -> torch.Tensor:
-        """Counted in the fingerprint, and not yet copied from the file."""
-        weights = self.mapped(name).float()
+        if name not in self._mapped:
+            raise ValueError(f"it has no weights for {name}")
+        weights = self._mapped[name].float()
         self._samples[name] = sample_of(weights)
-        return weights
+        return weights.to(self.device)
 
     def pair(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
         return self[f"{name}.weight"], self[f"{name}.bias"]
 
-    def linear(self, *names: str) -> Step:
-        """Layers that take the same input, side by side. Keys have no bias."""
-        parts = [self.sampled(f"{name}.weight") for name in names]
-        # Quantizing makes the copy.
-        weight = parts[0] if len(parts) == 1 and quantizes() else torch.cat(parts).to(self.device)
-        none = weight.new_zeros(len(weight) // len(names))
-        biases = [none if name.endswith("k_proj") else self[f"{name}.bias"] for name in names]
-        return linear_layer(weight, torch.cat(biases))
+    def linear(self, name: str) -> Step:
+        return linear_layer(*self.pair(name))
 
     def norm(self, name: str) -> Step:
         weight, bias = self.pair(name)
@@ -71,33 +49,31 @@ class Weights:
 
 
 class Attention:
-    def __init__(self, weights: Weights, name: str, heads: int, to_itself: bool) -> None:
+    def __init__(self, weights: Weights, name: str, heads: int) -> None:
         self._heads, self._norm = heads, weights.norm(f"{name}_layer_norm")
-        query, key, value = (f"{name}.{each}_proj" for each in "qkv")
-        self._query = weights.linear(query, key, value) if to_itself else weights.linear(query)
-        self._memory = None if to_itself else weights.linear(key, value)
-        self._out = weights.linear(f"{name}.out_proj")
+        self._query, self._value, self._out = (weights.linear(f"{name}.{n}_proj") for n in ("q", "v", "out"))
+        self._key = linear_layer(weights[f"{name}.k_proj.weight"])
 
     def remember(self, heard: torch.Tensor) -> Memory:
-        assert self._memory is not None
-        keys, values = map(self._by_head, self._memory(heard).chunk(2, -1))
-        return keys, values
+        return self._by_head(self._key(heard)), self._by_head(self._value(heard))
 
     def to_memory(self, hidden: torch.Tensor, memory: Memory, bias: torch.Tensor | None) -> torch.Tensor:
-        return hidden + self._attended(self._by_head(self._query(self._norm(hidden))), memory, bias)
+        return hidden + self._attended(self._norm(hidden), memory, bias)
 
     def to_itself(
         self, hidden: torch.Tensor, bias: torch.Tensor | None, past: Memory | None = None
     ) -> tuple[torch.Tensor, Memory]:
-        queries, keys, values = map(self._by_head, self._query(self._norm(hidden)).chunk(3, -1))
+        normed = self._norm(hidden)
+        keys, values = self.remember(normed)
         if past:
             keys, values = torch.cat([past[0], keys], 2), torch.cat([past[1], values], 2)
-        return hidden + self._attended(queries, (keys, values), bias), (keys, values)
+        return hidden + self._attended(normed, (keys, values), bias), (keys, values)
 
     def _by_head(self, hidden: torch.Tensor) -> torch.Tensor:
         return hidden.unflatten(-1, (self._heads, -1)).transpose(1, 2).contiguous()
 
-    def _attended(self, queries: torch.Tensor, memory: Memory, bias: torch.Tensor | None) -> torch.Tensor:
+    def _attended(self, normed: torch.Tensor, memory: Memory, bias: torch.Tensor | None) -> torch.Tensor:
+        queries = self._by_head(self._query(normed))
         mixed = functional.scaled_dot_product_attention(queries, *memory, attn_mask=bias)
         return self._out(mixed.transpose(1, 2).flatten(2))
 
@@ -105,9 +81,9 @@ class Attention:
 class Layer:
     def __init__(self, weights: Weights, side: str, number: int) -> None:
         name, heads = f"{side}.layers.{number}", weights.config[f"{side}_attention_heads"]
-        self.own = Attention(weights, f"{name}.self_attn", heads, to_itself=True)
+        self.own = Attention(weights, f"{name}.self_attn", heads)
         if side == "decoder":
-            self.across = Attention(weights, f"{name}.encoder_attn", heads, to_itself=False)
+            self.across = Attention(weights, f"{name}.encoder_attn", heads)
         self._norm = weights.norm(f"{name}.final_layer_norm")
         self._widen, self._narrow = weights.linear(f"{name}.fc1"), weights.linear(f"{name}.fc2")
 
@@ -141,13 +117,10 @@ class Encoder:
 
 class Decoder:
     def __init__(self, weights: Weights) -> None:
-        self._embeddings = weights.mapped(EMBEDDINGS)
+        self.embeddings = weights["decoder.embed_tokens.weight"]
         self._positions = weights["decoder.embed_positions.weight"]
         self._layers = [Layer(weights, "decoder", n) for n in range(weights.config["decoder_layers"])]
         self._norm = weights.norm("decoder.layer_norm")
-
-    def embed(self, tokens: list[int] | slice) -> torch.Tensor:
-        return self._embeddings[tokens].to(self._positions)
 
     def remember(self, heard: torch.Tensor) -> list[Memory]:
         return [layer.across.remember(heard) for layer in self._layers]
@@ -162,7 +135,7 @@ class Decoder:
         """The last layer's, for each token. `past` has the tokens before, by layer, and gains these."""
         past = {} if past is None else past
         first = past[0][0].shape[2] if past else 0
-        hidden = (self.embed(tokens) + self._positions[first : first + len(tokens)])[None]
+        hidden = (self.embeddings[tokens] + self._positions[first : first + len(tokens)])[None]
         later = hidden.new_full((len(tokens), first + len(tokens)), -torch.inf).triu(first + 1)
         for number, layer in enumerate(self._layers):
             hidden, past[number] = layer.own.to_itself(hidden, later, past.get(number))

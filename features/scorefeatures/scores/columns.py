@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from scorefeatures.align import Alignment
+from scorefeatures.audio import Speech
+from scorefeatures.levels import quantile
 from scorefeatures.rows import Rows
 from scorefeatures.scores.conversions import convert, extremes, group_mean, known_mean
 from scorefeatures.scores.fluency import fluency, rhythm, word_timing
@@ -37,18 +39,16 @@ def pronunciation_features(alignment: Alignment, frames: np.ndarray, native: Nat
     utterance = {name: float(value[0]) for name, value in pooled(np.zeros_like(alignment.word), 1).items()}
     for name in ("hmmLPst", "gop"):
         utterance[f"{name}_worst_word"] = float(np.nanmin(words[f"{name}_average"]))
-        utterance[f"{name}_quartile"] = float(np.quantile(scores[name], 0.25))
+        utterance[f"{name}_quartile"] = float(quantile(scores[name], 0.25))
     rival = np.array(alignment.model.phones)[measured["rival"]]
     return Rows(_named(utterance), _named(words), {"rival": rival} | _named(scores))
 
 
-def all_features(
-    samples: np.ndarray, frames: np.ndarray, alignment: Alignment, native: NativeStatistics
-) -> Rows:
+def all_features(speech: Speech, frames: np.ndarray, alignment: Alignment, native: NativeStatistics) -> Rows:
     """Pronunciation, fluency, prosody and recognition, and each word's context."""
     rows = pronunciation_features(alignment, frames, native)
     rows |= Rows(_named(fluency(alignment) | rhythm(alignment)), _named(word_timing(alignment)))
-    for utterance, words in (prosody(samples, alignment), recognition(alignment)):
+    for utterance, words in (prosody(speech, alignment), recognition(alignment)):
         rows |= Rows(_named(utterance), _named(words))
     rows |= Rows(_named(_completeness(alignment, rows.words["f_rho_average"])))
     return rows | Rows(words=_named(_context(rows, alignment)))

@@ -3,26 +3,26 @@
 import numpy as np
 
 from scorefeatures.align import Alignment
-from scorefeatures.audio import HOP, RATE, frame_levels, speech_level
+from scorefeatures.audio import HOP, RATE, Speech, speech_level
+from scorefeatures.levels import quantile
 from scorefeatures.scores.conversions import group_mean, group_min, known_mean
-from scorefeatures.scores.pitch import pitch_track
 
 _FRAME = HOP / RATE
 _QUIETEST = -45.0  # below this, a level says more of the room and the codec than of the speaker
 
 
-def prosody(samples: np.ndarray, alignment: Alignment) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+def prosody(speech: Speech, alignment: Alignment) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     """Columns for the utterance and for its words."""
-    levels = frame_levels(samples)
+    levels = speech.levels
     scale = alignment.model.frame_seconds / _FRAME
     times = (np.arange(len(levels)) + 0.5) / scale
     phone = np.searchsorted(alignment.start, times, "right") - 1
     inside = (phone >= 0) & (times < alignment.stop[phone])
     phone, seconds = phone[inside], times[inside] * alignment.model.frame_seconds
     energy = np.maximum(levels - speech_level(levels), _QUIETEST)[inside]
-    pitch = 12 * np.log2(pitch_track(samples)[inside])
+    pitch = speech.pitch[inside]
     voiced = ~np.isnan(pitch)
-    pitch -= np.median(pitch[voiced]) if voiced.any() else 0
+    pitch -= quantile(pitch[voiced], 0.5) if voiced.any() else 0
 
     count, word = len(alignment.words), alignment.word[phone]
     phone_pitch, phone_energy = (group_mean(track, phone, len(alignment.phone)) for track in (pitch, energy))
@@ -52,7 +52,7 @@ def _contour(name: str, track: np.ndarray, seconds: np.ndarray, vowels: np.ndarr
     known = ~np.isnan(track)
     values = [np.nan] * 5
     if known.sum() > 2:
-        low, high = np.quantile(track[known], [0.1, 0.9])
+        low, high = quantile(track[known], [0.1, 0.9])
         time = seconds[known] - seconds[known].mean()
         values = [
             track[known].std(),

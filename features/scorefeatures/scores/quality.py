@@ -21,7 +21,7 @@ _BAND_PASS = ((np.sinc(_TAPS / 2) / 2 - np.sinc(_TAPS / 8) / 8) * np.blackman(le
 
 def audio_quality(samples: np.ndarray, speech: Speech) -> dict[str, float | str]:
     """What padding or a change of volume would move has no `f_`, so that no model uses it by default."""
-    levels = frame_levels(speech.samples) - 20 * np.log10(speech.gain)
+    levels = speech.levels - 20 * np.log10(speech.gain)
     peak = max(samples.max(), -samples.min())
     # Measured against the recording's own peak, so that clipping still shows after the level is turned down.
     flat = np.abs(samples) >= 0.99 * peak
@@ -49,7 +49,7 @@ def is_noisy(speech: Speech) -> bool:
     hertz = np.linspace(0, RATE / 2, spectra.shape[1])
     band = (hertz >= 1000) & (hertz < (NARROW_HERTZ if is_narrowband(speech.samples) else 7000))
     dips = 20 * np.log10(np.quantile(spectra[:, band], 0.1) + 1e-10)
-    return bool(speech_level(frame_levels(speech.samples)) - dips < _CLEAR_DIPS_DB)
+    return bool(speech_level(speech.levels) - dips < _CLEAR_DIPS_DB)
 
 
 @compiled(fastmath=True)

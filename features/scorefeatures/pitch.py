@@ -4,19 +4,21 @@ import numpy as np
 import soxr
 from scipy.ndimage import median_filter
 
-from scorefeatures.audio import HOP, RATE
 from scorefeatures.compiled import compiled
+from scorefeatures.levels import HOP, RATE
 
 _RATE = 8000
 _HOP = HOP * _RATE // RATE
 _WINDOW = 200
+_PIECE = 40  # windows overlap, and share the sums of their pieces
 _SHORTEST, _LONGEST = _RATE // 600, _RATE // 60
+_LAGS = -(-_LONGEST // 32) * 32  # whole vectors
 _CLEAR, _VOICED = 0.15, 0.3  # bounds on aperiodicity
 
 
 def pitch_track(samples: np.ndarray) -> np.ndarray:
     """Hertz every 10 ms, or NaN where there is no voice."""
-    low = np.pad(soxr.resample(samples, RATE, _RATE, "LQ"), (_WINDOW // 2, _WINDOW + _LONGEST))
+    low = np.pad(soxr.resample(samples, RATE, _RATE, "LQ"), (_WINDOW // 2, _WINDOW + _LAGS))
     hertz = _RATE / _periods(low, len(samples) // HOP)
     voiced = np.flatnonzero(~np.isnan(hertz))
     if len(voiced):
@@ -30,15 +32,23 @@ def pitch_track(samples: np.ndarray) -> np.ndarray:
 def _periods(samples: np.ndarray, frames: int) -> np.ndarray:
     periods = np.full(frames, np.nan)
     difference, normalised = np.zeros(_LONGEST + 1), np.ones(_LONGEST + 1)
+    pieces, summed = np.zeros((_WINDOW // _PIECE, _LAGS), np.float32), 0
     for t in range(frames):
-        window, total = samples[t * _HOP :], np.float64(1e-12)
+        while summed * _PIECE < t * _HOP + _WINDOW:
+            squares = pieces[summed % len(pieces)]
+            squares[:] = 0
+            for i in range(summed * _PIECE, (summed + 1) * _PIECE):
+                own, later = samples[i], samples[i + 1 :]
+                for lag in range(_LAGS):
+                    squares[lag] += (own - later[lag]) * (own - later[lag])
+            summed += 1
+        total = np.float64(1e-12)
         for lag in range(1, _LONGEST + 1):
-            shifted, squares = window[lag:], np.float32(0)
-            for i in range(_WINDOW):
-                squares += (window[i] - shifted[i]) * (window[i] - shifted[i])
-            total += squares
-            difference[lag] = squares
-            normalised[lag] = (squares * lag + 1e-12) / total
+            difference[lag] = 0
+            for piece in range(len(pieces)):
+                difference[lag] += pieces[piece, lag - 1]
+            total += difference[lag]
+            normalised[lag] = (difference[lag] * lag + 1e-12) / total
         lowest = normalised[_SHORTEST:_LONGEST].min()
         if lowest < _VOICED:
             lag = _SHORTEST
