@@ -10,7 +10,8 @@ from experiments.phone_head import UNKNOWN, state_labels
 from experiments.speech_graders.labels import WRONG_BELOW, phone_labels
 from experiments.speech_graders.recordings import AS_PROMPTED, FINGERPRINT, Recordings, hmm, shipped_arrays
 from scorefeatures.align import align
-from scorefeatures.feedback.listener import LATE_LAYERS, Listener, listener_inputs
+from scorefeatures.feedback.listener import Listener
+from scorefeatures.feedback.sound import LATE_LAYERS
 from scorefeatures.neural.head import STEPS, load_head, normalised
 from scoremodels.speech.arrays import part
 
@@ -73,7 +74,7 @@ def frame_labels(recordings: Recordings, name: str) -> np.ndarray:
 
 
 def frames_of(recordings: Recordings, names: list[str], backend: str) -> tuple[torch.Tensor, torch.Tensor]:
-    inputs = [listener_inputs(recordings.sound(name, backend)).astype(np.float16) for name in names]
+    inputs = [recordings.sound(name, backend).listener_inputs.astype(np.float16) for name in names]
     labels = [frame_labels(recordings, name)[: len(x)] for name, x in zip(names, inputs, strict=True)]
     return torch.from_numpy(np.concatenate(inputs)), torch.from_numpy(np.concatenate(labels))
 

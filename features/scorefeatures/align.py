@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class Alignment:
     def seconds(self) -> np.ndarray:
         return (self.stop - self.start) * self.model.frame_seconds
 
-    @property
+    @cached_property
     def vowel(self) -> np.ndarray:
         return np.array([is_vowel(phone) for phone in self.model.phones])[self.phone]
 

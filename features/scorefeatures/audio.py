@@ -73,7 +73,7 @@ def read_audio(path: AudioSource, *, max_seconds: float = MAX_MINUTES * 60) -> n
 def check_audio(path: AudioSource) -> float:
     """A recording's length in seconds. It is not decoded, yet most unusable files are refused."""
     with open_recording(path, MAX_MINUTES * 60) as recording:
-        return recording.seconds
+        return recording.scan()[0]
 
 
 def resample(samples: np.ndarray, rate: int) -> np.ndarray:

@@ -31,6 +31,7 @@ _BLOCK_VALUES = 1 << 20
 _DAMAGED_SHARE = 0.05  # of the packets; a seam between joined files spoils one
 _LONGEST_PACKET = 10.0  # seconds; what claims more spans a seam or a pause in recording
 _SHORTEST_GAP, _LONGEST_GAP = 0.06, 60.0  # seconds; less is a clock's jitter, and more a seam
+_QUICKLY_DECODED = 1 << 21  # bytes
 _TAG_BYTES = 4096
 _MP3_HEADER = re.compile(rb"\x00{9}(Xing|Info)")
 _MOST_SEAMS = 500
@@ -57,21 +58,23 @@ class Recording:
     """An open recording. Its format is told by its content, and its length by its packets: headers err."""
 
     def __init__(self, file: IO[bytes], name: str, max_seconds: float) -> None:
-        """Finds the length without decoding, and raises SpeechError as soon as it passes `max_seconds`."""
         self._file, self._max_seconds = file, max_seconds
         self.name = name
-        self.seconds = 0.0
-        self._seams: list[int] = []
-        with self._packets(file) as (stream, packets):
+
+    def scan(self) -> tuple[float, list[int]]:
+        """The seconds, and where joined MP3 files meet. It refuses too long a recording without decoding."""
+        seconds, seams = 0.0, []
+        with self._packets(self._file) as (stream, packets):
             tick, is_mp3 = float(stream.time_base or 0), stream.container.format.name == "mp3"
             clock = _Clock()
             for packet in packets:
                 if 0 < (length := (packet.duration or 0) * tick) < _LONGEST_PACKET:
                     stamp = None if packet.pts is None else packet.pts * tick
-                    self.seconds += clock.gap_before(stamp, length) + length
-                check_length(self.seconds, max_seconds)
+                    seconds += clock.gap_before(stamp, length) + length
+                check_length(seconds, self._max_seconds)
                 if is_mp3 and packet.pos and _MP3_HEADER.search(bytes(packet)):
-                    self._seams.append(packet.pos)
+                    seams.append(packet.pos)
+        return seconds, seams
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """The sample rate, which joined files may change, and the next frames by channels."""
@@ -116,10 +119,13 @@ class Recording:
 
     def _parts(self) -> Iterator[IO[bytes]]:
         """Joined MP3 files are decoded apart, or each would bring its encoder's padding as a gap."""
-        if not 0 < len(self._seams) <= _MOST_SEAMS:
+        self._file.seek(0)
+        is_short_wav = self._file.read(4) == b"RIFF" and self._file.seek(0, os.SEEK_END) < _QUICKLY_DECODED
+        seams = [] if is_short_wav else self.scan()[1]
+        if not 0 < len(seams) <= _MOST_SEAMS:
             yield self._file
             return
-        for start, stop in pairwise([0, *self._seams, self._file.seek(0, os.SEEK_END)]):
+        for start, stop in pairwise([0, *seams, self._file.seek(0, os.SEEK_END)]):
             self._file.seek(start)
             yield io.BytesIO(self._file.read(stop - start))
 

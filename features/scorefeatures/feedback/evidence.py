@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from scorefeatures.acoustic import Position
 from scorefeatures.align import Alignment
 from scorefeatures.audio import speech_level
-from scorefeatures.feedback.listener import beside_neighbours, listener_inputs
+from scorefeatures.feedback.listener import beside_neighbours
 from scorefeatures.feedback.sound import Sound
 from scorefeatures.neural.head import STEPS
 from scorefeatures.scores.conversions import group_mean
@@ -47,7 +47,7 @@ def phone_states(sound: Sound, alignment: Alignment) -> np.ndarray:
     """Phones by layers by channels. Without an encoder, the one layer is a frame beside its neighbours."""
     frames = sound.states
     if frames is None:
-        frames = beside_neighbours(listener_inputs(sound), 2)[:, None]
+        frames = beside_neighbours(sound.listener_inputs, 2)[:, None]
     spans = zip(alignment.start, alignment.stop, strict=True)
     return np.array([frames[np.arange(*span) // STEPS].mean(axis=0) for span in spans], np.float32)
 
@@ -139,9 +139,10 @@ def _in_word(alignment: Alignment, cues: tuple[np.ndarray, ...], stresses: np.nd
     prominence = [
         (cue - group_mean(cue, word, count, vowel)[word]) * has_rivals for cue in (*cues, *stresses)
     ]
+    alone = alignment.position == Position.ALONE
     return [
-        np.isin(alignment.position, [Position.FIRST, Position.ALONE]),
-        np.isin(alignment.position, [Position.LAST, Position.ALONE]),
+        alone | (alignment.position == Position.FIRST),
+        alone | (alignment.position == Position.LAST),
         np.log(np.bincount(word)[word]),
         syllables,
         stressed,

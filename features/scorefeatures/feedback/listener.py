@@ -12,17 +12,7 @@ from scorefeatures.acoustic.cepstra import FRAME_SECONDS
 from scorefeatures.feedback.sound import Sound
 from scorefeatures.neural.head import STEPS
 
-LATE_LAYERS = 3  # of the encoder, which the listener hears
-_SOFTNESS = 4.0  # the HMM's log-likelihoods are this much too sure
 _PRIOR_SHARE = 0.5
-
-
-def listener_inputs(sound: Sound) -> np.ndarray:
-    """A row every 20 ms: the encoder's states, or else the cepstra and what the HMM makes of them."""
-    if sound.states is not None:
-        return sound.states[:, -LATE_LAYERS:].mean(axis=1)
-    both = np.hstack([sound.frames, np.exp(sound.monophones / _SOFTNESS)])
-    return np.pad(both, ((0, -len(both) % STEPS), (0, 0)), "edge").reshape(-1, STEPS, both.shape[1]).mean(1)
 
 
 def beside_neighbours(rows: np.ndarray, distance: int) -> np.ndarray:
@@ -49,7 +39,7 @@ class Listener:
         return self.monophones
 
     def frames(self, samples: np.ndarray) -> np.ndarray:
-        """Scaled likelihoods every 10 ms, less each frame's best. What it hears is `listener_inputs`."""
+        """Scaled likelihoods every 10 ms, less each frame's best. It hears `Sound.listener_inputs`."""
         inputs = (samples - self.arrays["centre"]) / self.arrays["unit"]
         logits = np.mean([self._logits(inputs, member) for member in range(len(self.arrays["out.bias"]))], 0)
         scaled = log_softmax(logits, axis=1) - _PRIOR_SHARE * self.arrays["log_prior"]
@@ -60,7 +50,7 @@ class Listener:
 
     def hear(self, sound: Sound) -> np.ndarray:
         """`frames`, as many as the HMM has."""
-        return self.frames(listener_inputs(sound))[: len(sound.frames)]
+        return self.frames(sound.listener_inputs)[: len(sound.frames)]
 
     @cached_property
     def _weights(self) -> dict[str, np.ndarray]:

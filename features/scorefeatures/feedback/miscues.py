@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,9 +61,7 @@ def follow(
     network_of = partial(_network, model, costs=costs, omissions=omissions)
     network, path, _ = search(model, floored, words, network_of, _frame_costs(costs))
     alignment = alignment_of(model, words, network, path, frames.reshape(len(frames), *model.stay.shape))
-    heard = recognise_phones(alignment.monophones, np.log(model.stay), np.log1p(-model.stay))
     vowel = np.array([is_vowel(phone) for phone in model.phones])
-    syllable_begins = vowel[heard] & (np.diff(heard, prepend=-1) != 0)
     likeliest = frames.argmax(axis=1) // model.stay.shape[1]
 
     # Other speech in a word's place leaves that word squeezed against it, and fitting nowhere.
@@ -75,6 +73,11 @@ def follow(
         if span[1] > span[0] and fit[slice(*span)].mean() < -_unknown_cost(costs)
     ]
     beside_misfit = set(np.ravel(misfits).tolist())
+
+    @cache
+    def syllable_begins() -> np.ndarray:
+        heard = recognise_phones(alignment.monophones, np.log(model.stay), np.log1p(-model.stay))
+        return vowel[heard] & (np.diff(heard, prepend=-1) != 0)
 
     insertions = []
     edges = np.flatnonzero(np.diff(network.is_pause[path], prepend=False, append=False)).reshape(-1, 2)
@@ -88,7 +91,7 @@ def follow(
         start, stop = int(speech[0]), int(speech[-1]) + 1
         gap = network.units[path[first] // model.stay.shape[1]].word
         again = _repeated(model, floored[start:stop], words, gap, costs, len(speech))
-        count = len(again) or max(round(int(syllable_begins[first:last].sum()) / _SYLLABLES_PER_WORD), 1)
+        count = len(again) or max(round(int(syllable_begins()[first:last].sum()) / _SYLLABLES_PER_WORD), 1)
         insertions.append(Insertion(gap, start, stop, count, " ".join(word.text for word in again)))
     return Reading(_in_context(alignment), insertions)
 

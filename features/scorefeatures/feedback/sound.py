@@ -8,7 +8,10 @@ import numpy as np
 from scorefeatures.acoustic import AcousticModel
 from scorefeatures.audio import Speech
 from scorefeatures.neural.encoders import EncodedSpeech
-from scorefeatures.neural.head import normalised
+from scorefeatures.neural.head import STEPS, normalised
+
+LATE_LAYERS = 3  # of the encoder, which the listener hears
+_SOFTNESS = 4.0  # the HMM's log-likelihoods are this much too sure
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +50,12 @@ class Sound:
         windows = next(iter(self.speech.encoded.values()))
         layers, _, channels = windows[0].shape
         return np.concatenate([normalised(each).reshape(-1, layers, channels) for each in windows])
+
+    @cached_property
+    def listener_inputs(self) -> np.ndarray:
+        """A row every 20 ms: the encoder's states, or else the cepstra and what the HMM makes of them."""
+        if self.states is not None:
+            return self.states[:, -LATE_LAYERS:].mean(axis=1)
+        both = np.hstack([self.frames, np.exp(self.monophones / _SOFTNESS)])
+        whole_steps = np.pad(both, ((0, -len(both) % STEPS), (0, 0)), "edge")
+        return whole_steps.reshape(-1, STEPS, both.shape[1]).mean(axis=1)

@@ -1,11 +1,12 @@
 """A few numbers about a whole sentence: how well its text fits, how it sounds without one, and its tune."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import softmax
 
 from scorefeatures.acoustic import AcousticModel
 from scorefeatures.compiled import compiled
-from scorefeatures.feedback.listener import listener_inputs
 from scorefeatures.feedback.miscues import Reading
 from scorefeatures.feedback.sound import Sound
 from scorefeatures.levels import quantile
@@ -28,7 +29,9 @@ def text_fit(reading: Reading) -> np.ndarray:
     alignment = reading.alignment
     lengths = alignment.stop - alignment.start
     rows, owner = frames_within(alignment.start, alignment.stop), np.repeat(np.arange(len(lengths)), lengths)
-    by_phone = alignment.monophones.max(axis=2).clip(_FLOOR)
+    # Reducing along a short last axis is slow.
+    in_best_state = np.ascontiguousarray(alignment.monophones.transpose(2, 0, 1)).max(axis=0)
+    by_phone = in_best_state.clip(_FLOOR)
     own = np.bincount(owner, by_phone[rows, alignment.phone[owner]]) / lengths
     heard = (own > _FITS).astype(float)
     is_speech = by_phone[:, -1] < 0
@@ -46,7 +49,7 @@ def text_fit(reading: Reading) -> np.ndarray:
     placed = min(is_speech[rows].sum() / speech, 1)
     ways = [way for word in alignment.words for way in word.pronunciations[:1]]
     whole = np.array([alignment.model.phones.index(without_stress(phone)) for way in ways for phone in way])
-    said = alignment.monophones[is_speech if is_speech.any() else rows][::STEPS, :-1].max(axis=2)
+    said = in_best_state[is_speech if is_speech.any() else rows][::STEPS, :-1]
     order = [*_order_fit(said, whole), *_order_fit(said, alignment.phone)]
     return np.array(
         [*fits, *(size * np.array(fits)), size, placed, doubt, reading.spoken.mean(), *order], np.float32
@@ -59,11 +62,16 @@ def _order_fit(frames: np.ndarray, phones: np.ndarray) -> list[float]:
     A poor reading fits its text hardly better than another text does, but it keeps the text's order.
     """
     ratios = softmax(_LENIENCE * frames.astype(float), axis=1) * frames.shape[1]
-    random = np.random.RandomState(0)  # whose numbers are the same in every version of NumPy
-    decoys = [phones[::-1].copy(), *(random.permutation(phones) for _ in range(_SHUFFLES))]
+    decoys = phones[_other_orders(len(phones))]
     own = _log_likelihood_ratio(ratios, phones)
     lead = own - np.mean([_log_likelihood_ratio(ratios, decoy) for decoy in decoys])
     return [lead / len(frames), lead / np.sqrt(len(frames)), np.arcsinh(lead / 5), own / len(frames)]
+
+
+@lru_cache
+def _other_orders(count: int) -> np.ndarray:
+    random = np.random.RandomState(0)  # whose numbers are the same in every version of NumPy
+    return np.array([np.arange(count)[::-1], *(random.permutation(count) for _ in range(_SHUFFLES))])
 
 
 @compiled
@@ -115,7 +123,7 @@ def without_text(sound: Sound, listener: AcousticModel, frames: np.ndarray) -> t
     ]
     clarity = [own.mean(), (own == 0).mean(), doubt.mean(), doubt.std(), by_hmm.mean(), (by_hmm > -2).mean()]
     measures = np.array([*timing, *clarity, *intonation(sound)], np.float32)
-    return measures, listener_inputs(sound)[spoken // STEPS].mean(axis=0)
+    return measures, sound.listener_inputs[spoken // STEPS].mean(axis=0)
 
 
 def pitch_spread(sound: Sound) -> float:

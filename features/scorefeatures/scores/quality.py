@@ -17,6 +17,7 @@ _CLEAR_DIPS_DB = 2.5
 # Noise harms the scores most from 1 to 4 kHz, where speech is weak. A hum or a rumble does little.
 _TAPS = np.arange(-32, 33)
 _BAND_PASS = ((np.sinc(_TAPS / 2) / 2 - np.sinc(_TAPS / 8) / 8) * np.blackman(len(_TAPS))).astype(np.float32)
+_CACHED = 2048  # so many samples stay in the fastest cache
 
 
 def audio_quality(samples: np.ndarray, speech: Speech) -> dict[str, float | str]:
@@ -56,8 +57,10 @@ def is_noisy(speech: Speech) -> bool:
 def _filtered(samples: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """As np.correlate, in a tenth of its time."""
     filtered = np.zeros(len(samples) - len(taps) + 1, np.float32)
-    for shift, tap in enumerate(taps):
-        shifted = samples[shift:]
-        for i in range(len(filtered)):
-            filtered[i] += tap * shifted[i]
+    for start in range(0, len(filtered), _CACHED):
+        block = filtered[start : start + _CACHED]
+        for shift, tap in enumerate(taps):
+            shifted = samples[start + shift :]
+            for i in range(len(block)):
+                block[i] += tap * shifted[i]
     return filtered
