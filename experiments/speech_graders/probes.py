@@ -6,7 +6,7 @@ import numpy as np
 
 from experiments.speech_graders.labels import SURELY_RIGHT, phone_labels
 from experiments.speech_graders.listeners import half_listeners
-from experiments.speech_graders.recordings import AS_PROMPTED, FOLDS, Recordings
+from experiments.speech_graders.recordings import AS_PROMPTED, FOLDS, Recordings, hmm
 from scorefeatures.align import Alignment
 from scorefeatures.feedback.evidence import Probes, phone_states
 from scorefeatures.feedback.miscues import MiscueCosts, follow
@@ -43,22 +43,22 @@ def probes_from(parts: Iterable[Examples]) -> list[Probes]:
     centre, layers = states[::10].mean(axis=0, dtype=np.float32), []
     for layer in range(states.shape[1]):
         centred, vowels = states[:, layer] - centre[layer], stressed >= 0
-        of_phones = discriminants(centred, phone, fold)
-        of_stress = np.diff(discriminants(centred[vowels], stressed[vowels], fold[vowels]))
+        of_phones = discriminants(centred, phone, len(hmm().model.phones) - 1, fold)
+        of_stress = np.diff(discriminants(centred[vowels], stressed[vowels], 2, fold[vowels]))
         layers.append(np.concatenate([of_phones, of_stress], axis=2) / _SOFTNESS)
     by_fold = np.stack(layers, axis=1).astype(np.float32)
     return [Probes(centre, each[:, :-1].copy(), each[:, -1]) for each in by_fold]
 
 
-def discriminants(values: np.ndarray, label: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def discriminants(values: np.ndarray, label: np.ndarray, classes: int, fold: np.ndarray) -> np.ndarray:
     """Without each fold and then with all, channels and an intercept by classes, which have equal priors."""
-    size, joined = values.shape[1], np.hstack([values, np.eye(label.max() + 1, dtype=np.float32)[label]])
+    size, joined = values.shape[1], np.hstack([values, np.eye(classes, dtype=np.float32)[label]])
     moments = [(each.T @ each).astype(float) for each in (joined[fold == n] for n in range(FOLDS))]
     found = []
     for left_out in (*moments, 0):
         kept = sum(moments) - left_out
         squares, sums, counts = kept[:size, :size], kept[size:, :size], kept.diagonal()[size:]
-        means = sums / counts[:, None]
+        means = sums / counts.clip(1)[:, None]
         within = squares - means.T @ sums + _SHRINKAGE * np.diag(squares.diagonal() + 1e-3)
         weights = np.linalg.solve(within / counts.sum(), means.T)
         found.append(np.vstack([weights, -(means.T * weights).sum(axis=0) / 2]))

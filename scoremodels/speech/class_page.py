@@ -61,7 +61,7 @@ def write_class_page(folder: Path, recordings: Mapping[str, Path]) -> None:
         pupils=pupils.head(MOST_READINGS).reset_index().to_dict("records"),
         sounds=_weakest_sounds(judged, flagged),
         readings=of_pupil,
-        words=_marked_words(_read(folder / "words.csv", _WORD_COLUMNS), flagged, shown["id"]),
+        words=_marked_words(_read(folder / "words.csv", _WORD_COLUMNS), judged, shown["id"]),
         players=_players(shown["id"], recordings),
         failed=failed.head(MOST_READINGS).to_dict("records"),
         most_readings=MOST_READINGS,
@@ -134,19 +134,21 @@ def _weakest_sounds(judged: pd.DataFrame, flagged: pd.DataFrame) -> list[dict[st
     return sounds[:_MOST_SOUNDS]
 
 
-def _marked_words(words: pd.DataFrame, flagged: pd.DataFrame, ids: pd.Series) -> dict[str, list[Any]]:
+def _marked_words(words: pd.DataFrame, judged: pd.DataFrame, ids: pd.Series) -> dict[str, list[Any]]:
+    """A word is called clear only if its sounds were judged."""
     flags, marked = defaultdict(list), defaultdict(list)
-    for phone in flagged[flagged["utterance"].isin(ids)].to_dict("records"):
-        like = f"→{phone['sounds_like_ipa']}" if phone["sounds_like_ipa"] else ""
-        flags[phone["word_id"]].append(phone["ipa"] + like)
+    judged = judged[judged["utterance"].isin(ids)]
+    checked = set(judged["word_id"])
+    for phone in judged[judged["mispronounced"] == "True"].to_dict("records"):
+        flags[phone["word_id"]].append((phone["ipa"], phone["sounds_like_ipa"]))
     for word in words[words["utterance"].isin(ids)].to_dict("records"):
         is_omitted, own = word["status"] == OMITTED_WORD, flags[word["id"]]
         if is_omitted or not word["machine_accuracy"]:
             mark, note = "unknown", "not heard" if is_omitted else "no score"
         else:
-            score = float(word["machine_accuracy"])
-            mark = "bad" if score < WEAK else "unsure" if score < CLEAR or own else "good"
-            note = f"{score:.0f}"
+            score = round(float(word["machine_accuracy"]))
+            at_best = "good" if word["id"] in checked else "unknown"
+            mark, note = "bad" if score < WEAK else "unsure" if score < CLEAR or own else at_best, str(score)
         marked[word["utterance"]].append((_as_written(word["word"]), mark, note, is_omitted, own))
     return marked
 

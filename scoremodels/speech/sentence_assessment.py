@@ -16,7 +16,7 @@ from scorefeatures.feedback.miscues import Reading, follow
 from scorefeatures.feedback.sound import Sound
 from scorefeatures.feedback.spelling import spellings
 from scorefeatures.feedback.summaries import intonation, pitch_spread, text_fit, without_text
-from scorefeatures.lexicon import Word, without_stress
+from scorefeatures.lexicon import Word, is_vowel, without_stress
 from scorefeatures.rows import OK
 from scoremodels.speech.phone_grader import phone_opinions, reconsidered, word_evidence
 from scoremodels.speech.result import Insertion, PhoneScore, Score, WordScore
@@ -167,7 +167,10 @@ def _phones(
     rivals = grader.rivals(evidence.phone, evidence.fits)
     substituted = verdicts.mispronounced & (verdicts.substitution >= CLEAR)
     sure = substituted & (rivals.max(axis=1) >= grader.arrays["bar.rival"])
-    sounds_like = np.where(sure, names[rivals.argmax(axis=1)], "").tolist()
+    rival = names[rivals.argmax(axis=1)]
+    # A vowel heard for a consonant, or the reverse, is most likely a neighbour of a sound that was left out.
+    sure &= alignment.vowel == [is_vowel(name) for name in rival]
+    sounds_like = np.where(sure, rival, "").tolist()
     phones, stress = names[alignment.phone].tolist(), [("0", "1", "2", "")[each] for each in alignment.stress]
     by_word = {}
     for w in np.unique(alignment.word).tolist():

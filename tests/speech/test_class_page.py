@@ -50,6 +50,25 @@ def test_a_sound_s_share_is_of_the_times_it_was_judged(tmp_path):
     assert "/s/ s un 2 of 3" in page_from(tmp_path, [("Ana", 6, "yes", "")], phones)
 
 
+def test_a_word_s_mark_fits_the_number_shown_and_is_clear_only_if_its_sounds_were_judged(tmp_path):
+    page_from(tmp_path, [("Ana", 6, "yes", "")])
+    ids, flags = list("abcde"), [False, False, False, None, True]
+    words = {"id": ids, "utterance": 0, "word": "SO", "machine_accuracy": [4.4, 4.6, 7.6, 9, 9]}
+    phones = {"word_id": ids, "utterance": 0, "ipa": "s", "start": 0, "mispronounced": flags}
+    pd.DataFrame(words).to_csv(tmp_path / "words.csv")
+    pd.DataFrame(phones).assign(sounds_like_ipa="z").to_csv(tmp_path / "phones.csv")
+    write_class_page(tmp_path, {})
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert re.findall(r'class="word" data-mark="(\w+)"', page) == [
+        "bad",
+        "unsure",
+        "good",
+        "unknown",
+        "unsure",
+    ]
+    assert "so 9 /s/ s un → /z/ z oo" in text_of(page)
+
+
 def test_the_page_has_each_pupil_their_audio_and_the_failures_as_text(speak, tmp_path, command):
     soundfile.write(tmp_path / "a.wav", said := speak(TEXT), 16000)
     rows = [

@@ -186,6 +186,12 @@ async function score(recording) {
     } else if (response.status === 401) {
       askForCode();
     } else {
+      // Such a file can be neither played nor scored, however often it is sent.
+      if (answer?.cause === "unreadable") {
+        unsent = null;
+        await stored;
+        keep("unsent", null);
+      }
       say(REFUSALS[answer?.cause ?? response.status] ?? REFUSALS.other, "bad");
     }
   } catch {
@@ -232,7 +238,7 @@ function messagesOf(answer) {
   if (!isSound(answer)) {
     return [
       !answer.text_match && "This does not sound like the text. Check that it is the one you read, and read it again slowly.",
-      answer.audio_warning && "There is a lot of noise, so your scores may be too low. Record again in a quieter place.",
+      answer.audio_warning && "There is a lot of noise, so your scores may be too low, and we did not check single sounds. Record again in a quieter place.",
     ].filter(Boolean);
   }
   const named = (test) => [...new Set(answer.words.filter(test).map(spelt))].join(", ");
@@ -264,8 +270,10 @@ function scoreOf(label, { value, low, high }, earlier) {
 function markOf(word) {
   const value = word.scores.accuracy?.value;
   if (word.status !== "ok" || value === undefined) return "unknown";
-  if (value < settings.weak) return "bad";
-  return value < settings.clear || word.phones.some((phone) => phone.mispronounced) ? "unsure" : "good";
+  // The mark goes with the whole number that is shown beside it.
+  if (Math.round(value) < settings.weak) return "bad";
+  if (Math.round(value) < settings.clear || word.phones.some((phone) => phone.mispronounced)) return "unsure";
+  return word.phones.some((phone) => phone.mispronounced === null) ? "unknown" : "good";
 }
 
 // A word, with the letters of these sounds marked.
