@@ -44,7 +44,7 @@ def without_interference(samples: np.ndarray) -> np.ndarray:
         if not tones and not knocks:
             break
         cleaned = _turned_down(cleaned, levels, tones + knocks)
-        toneless = _turned_down(toneless, levels, tones)
+        toneless = _turned_down(toneless, levels, tones) if tones else toneless
     if voice:
         return cleaned
     return toneless if knocking >= _SHORTEST_WHISPER else samples
