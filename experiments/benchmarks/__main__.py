@@ -1,4 +1,4 @@
-"""Run every benchmark, one at a time, into results/benchmarks. Takes about half an hour."""
+"""Run every benchmark, one at a time, into results/benchmarks. Takes about an hour."""
 
 import subprocess
 import sys

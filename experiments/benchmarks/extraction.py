@@ -7,7 +7,6 @@ python -m experiments.benchmarks.extraction --data DATA_FOLDER --work CACHE_FOLD
 
 import sys
 import tracemalloc
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from time import process_time
@@ -17,7 +16,7 @@ import pandas as pd
 import soundfile
 from threadpoolctl import threadpool_limits
 
-from experiments.benchmarks.measure import processors, run_python, save
+from experiments.benchmarks.measure import cpu_seconds, processors, run_python, save
 from experiments.flags import folders
 from experiments.peer_aligner import PeerAligner
 from scorefeatures import Backend, load_backend, read_audio
@@ -33,6 +32,7 @@ from scoremodels.speech.phone_grader import phone_opinions
 from scoremodels.speech.scoring_grader import shipped_grader
 
 PEER = "pocketsphinx: alignment"
+ROUNDS = 3
 
 
 def scores(backend: Backend, samples: np.ndarray, text: str) -> None:
@@ -53,8 +53,11 @@ def as_wav(path: Path, folder: Path) -> Path:
 
 
 def against_peer(backend: Backend, recordings: pd.DataFrame) -> pd.DataFrame:
-    """The jobs take turns on each recording. pocketsphinx is not charged for decoding."""
-    peer, spent, seconds = PeerAligner(), Counter(), 0.0
+    """The jobs take turns on each recording, and each keeps its least time of some rounds.
+
+    pocketsphinx is not charged for decoding.
+    """
+    peer, samples_of = PeerAligner(), {path: read_audio(path) for path in recordings["audio"]}
     jobs = {
         PEER: lambda path, samples, text: peer.align(samples, text.lower().split()),
         "decoding": lambda path, samples, text: read_audio(path),
@@ -64,13 +67,14 @@ def against_peer(backend: Backend, recordings: pd.DataFrame) -> pd.DataFrame:
         "decoding, graded phones": lambda path, samples, text: graded_phones(backend, read_audio(path), text),
         "score_speech": lambda path, samples, text: score_speech(path, text, backend="sphinx"),
     }
-    for number, (path, text) in enumerate(zip(recordings["audio"], recordings["text"], strict=True)):
-        samples = read_audio(path)
-        seconds += len(samples) / RATE if number else 0
-        for name, job in jobs.items():
-            start = process_time()
-            job(path, samples, text)
-            spent[name] += process_time() - start if number else 0  # the first loads the compiled code
+    times = np.empty((ROUNDS, len(recordings), len(jobs)))
+    for turn, row, column in np.ndindex(times.shape):
+        path, text = recordings["audio"].iloc[row], recordings["text"].iloc[row]
+        times[turn, row, column] = cpu_seconds(
+            partial([*jobs.values()][column], path, samples_of[path], text)
+        )[0]
+    spent = dict(zip(jobs, times.min(axis=0).sum(axis=0), strict=True))
+    seconds = sum(map(len, samples_of.values())) / RATE
     table = pd.DataFrame({"job": list(spent), "audio_seconds": seconds, "cpu_seconds": list(spent.values())})
     return table.assign(
         times_real_time=seconds / table["cpu_seconds"], speedup=spent[PEER] / table["cpu_seconds"]

@@ -37,7 +37,7 @@ _PASSAGE = Costs(4.5, 10.0, 25.0)
 
 @dataclass(frozen=True)
 class Alignment:
-    """The phones of a prompt in time. The arrays have one entry per phone, but for the last two."""
+    """The phones of a prompt in time. The arrays have one entry per phone, up to `stop`."""
 
     model: AcousticModel
     words: Sequence[Word]
@@ -51,6 +51,7 @@ class Alignment:
     stop: np.ndarray
     word_frames: np.ndarray  # words by (start, stop); an omitted word has no length
     monophones: np.ndarray  # frames by phones by states: context-free log-likelihoods
+    competitors: np.ndarray | None = None  # its `competitor_likelihoods`, if they are known already
 
     @property
     def seconds(self) -> np.ndarray:

@@ -91,10 +91,10 @@ class Backend:
         frames: np.ndarray,
         words: Sequence[Word],
         quality: dict,
-        context_free: np.ndarray | None = None,
+        alignment: Alignment | None = None,
     ) -> Rows:
         """The labels of the words and phones, and every feature. `quality` holds the signal's."""
-        alignment = align(self.model, frames, words, context_free=context_free)
+        alignment = alignment or align(self.model, frames, words)
         rows = Rows({}, *labels(alignment, speech.offset))
         rows |= all_features(speech, frames, alignment, self.native) | Rows(quality)
         return rows | self.more_features(speech, alignment) if self.more_features else rows

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorefeatures import Backend, SpeechError
-from scorefeatures.align import SENTENCE_WORDS, Alignment
+from scorefeatures.align import SENTENCE_WORDS, Alignment, align
 from scorefeatures.backend import OMITTED_WORD, UNKNOWN_WORD
 from scorefeatures.feedback.evidence import Evidence, phone_evidence
 from scorefeatures.feedback.ipa import ipa
@@ -18,6 +18,7 @@ from scorefeatures.feedback.spelling import spellings
 from scorefeatures.feedback.summaries import intonation, pitch_spread, text_fit, without_text
 from scorefeatures.lexicon import Word, is_vowel, without_stress
 from scorefeatures.rows import OK
+from scorefeatures.scores.pronunciation import competitor_likelihoods
 from scoremodels.speech.phone_grader import phone_opinions, reconsidered, word_evidence
 from scoremodels.speech.result import Insertion, PhoneScore, Score, WordScore
 from scoremodels.speech.scoring_grader import CLEAR, TOP_OF_PHONES, PhoneVerdicts, SpeechGrader
@@ -45,8 +46,14 @@ def assess_sentence(
     reading, match = read(grader, frames, words, circumstances)
     match *= not circumstances.unusual
     alignment = reading.alignment
-    evidence = phone_evidence(sound, alignment, grader.probes)
-    scores, by_features, of_words = _by_features(backend, grader, sound, reading, circumstances.fixed_phones)
+    spoken = [word for word, is_spoken in zip(words, reading.spoken, strict=True) if is_spoken]
+    spoken = with_dictionary(backend, spoken) if circumstances.fixed_phones else spoken
+    by_hmm = align(sound.hmm, sound.frames, spoken, context_free=sound.context_free)
+    for_features, for_evidence = competitor_likelihoods(sound.hmm, sound.frames, by_hmm, alignment)
+    evidence = phone_evidence(sound, alignment, grader.probes, for_evidence)
+    scores, by_features, of_words = _by_features(
+        backend, grader, sound, replace(by_hmm, competitors=for_features)
+    )
     opinions = reconsidered(grader.arrays, phone_opinions(grader.arrays, evidence), of_words[evidence.word])
     verdicts = grader.phones(opinions)
     # The learner is not blamed where the fault may be a guessed pronunciation, noise or another text.
@@ -132,14 +139,12 @@ def _credit_if_omitted(reading: Reading) -> np.ndarray:
 
 
 def _by_features(
-    backend: Backend, grader: SpeechGrader, sound: Sound, reading: Reading, fixed_phones: bool
+    backend: Backend, grader: SpeechGrader, sound: Sound, alignment: Alignment
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From the back end's features of the words spoken: the sentence's scores, its known words', and
     their `word_evidence`."""
-    words = [word for word, spoken in zip(reading.alignment.words, reading.spoken, strict=True) if spoken]
-    if fixed_phones:
-        words = with_dictionary(backend, words)
-    rows = backend.features(sound.speech, sound.frames, words, {}, sound.context_free)
+    words = alignment.words
+    rows = backend.features(sound.speech, sound.frames, words, {}, alignment)
     known = np.flatnonzero([bool(word.pronunciations) for word in words])
     features = {name: values[known] for name, values in rows.words.items()}
     scores, word_scores = sentence_scores(grader.arrays, rows.utterance, features, np.zeros(len(known), int))

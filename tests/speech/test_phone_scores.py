@@ -18,7 +18,7 @@ from scorefeatures.audio import find_speech, read_audio
 from scorefeatures.lexicon import Word
 from scorefeatures.scores.columns import pronunciation_features
 from scorefeatures.scores.native import MEASURES, NativeStatistics, biphone_priors, native_statistics
-from scorefeatures.scores.pronunciation import PAPER_SCORES
+from scorefeatures.scores.pronunciation import PAPER_SCORES, competitor_likelihoods
 from scorefeatures.training.ranks import fit_rank_curves
 
 PHONES = ("AA", "IY", "K", "S", "SIL")
@@ -164,7 +164,17 @@ def test_sphinx_scores_each_segments_own_chains_as_it_does_any_states(sphinx, sp
     states, columns = np.unique(chains, return_inverse=True)
     own = columns.reshape(3, -1).repeat(lengths, axis=0)
     expected = np.take_along_axis(model.log_likelihoods(frames, states), own, axis=1)
-    np.testing.assert_allclose(model.chain_likelihoods(frames, chains, lengths), expected, atol=1e-4)
+    spans = np.column_stack([np.cumsum(lengths) - lengths, np.cumsum(lengths)])
+    found = model.chain_likelihoods(frames, chains, spans, np.zeros(len(spans), int))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_two_alignments_have_the_same_competitors_together_as_apart(sphinx, speak):
+    model, text = sphinx.model, "seven green fish swam slowly under the old stone bridge"
+    frames = model.frames(find_speech(speak(text)).samples)
+    both = [align(model, frames, sphinx.words(each)) for each in (text, "a green fish under stone")]
+    for together, alignment in zip(competitor_likelihoods(model, frames, *both), both, strict=True):
+        np.testing.assert_allclose(together, competitor_likelihoods(model, frames, alignment)[0], atol=1e-3)
 
 
 def test_sphinx_likelihoods_are_those_of_its_mixtures(sphinx, speak):

@@ -72,12 +72,18 @@ class SphinxModel:
         columns[threes.ravel()] = np.arange(threes.size)
         return self._evaluated(frames, states[threes], spans, np.arange(len(threes)))[:, columns]
 
-    def chain_likelihoods(self, frames: np.ndarray, chains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Frames by the states of all phones, where each segment of the frames has `chains` of its own."""
-        ends, phones = np.cumsum(lengths), chains.shape[1]
-        spans = np.tile(np.column_stack([ends - lengths, ends]), (phones, 1))
-        places = np.arange(phones).repeat(len(lengths))
-        return self._evaluated(frames, chains.swapaxes(0, 1).reshape(-1, 3), spans, places)
+    def chain_likelihoods(
+        self, frames: np.ndarray, chains: np.ndarray, spans: np.ndarray, layers: np.ndarray
+    ) -> np.ndarray:
+        """Frames by the states of all phones, for each layer. Each span of frames has its own `chains`.
+
+        Spans of one layer do not overlap.
+        """
+        phones = chains.shape[1]
+        places = (np.arange(phones)[:, None] + phones * layers).ravel()
+        return self._evaluated(
+            frames, chains.swapaxes(0, 1).reshape(-1, 3), np.tile(spans, (phones, 1)), places
+        )
 
     def _evaluated(
         self, frames: np.ndarray, threes: np.ndarray, spans: np.ndarray, places: np.ndarray

@@ -1,6 +1,5 @@
 """What is known of each aligned phone, as arrays for a grader of phones."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +51,10 @@ def phone_states(sound: Sound, alignment: Alignment) -> np.ndarray:
     return np.array([frames[np.arange(*span) // STEPS].mean(axis=0) for span in spans], np.float32)
 
 
-def phone_evidence(sound: Sound, alignment: Alignment, probes: Probes) -> Evidence:
-    """`alignment` is a listener's, and holds its log-likelihoods."""
+def phone_evidence(
+    sound: Sound, alignment: Alignment, probes: Probes, by_hmm: np.ndarray | None = None
+) -> Evidence:
+    """`alignment` is a listener's, and `by_hmm` the HMM's `competitor_likelihoods` along it, if known."""
     lengths = alignment.stop - alignment.start
     rows, owner = frames_within(alignment.start, alignment.stop), np.repeat(np.arange(len(lengths)), lengths)
     starts = np.cumsum(lengths) - lengths
@@ -62,9 +63,10 @@ def phone_evidence(sound: Sound, alignment: Alignment, probes: Probes) -> Eviden
         return (np.add.reduceat(values, starts).T / lengths).T
 
     heard = alignment.monophones.reshape(len(sound.frames), -1)
-    by_listener = competitor_likelihoods(alignment, heard)
-    by_hmm = competitor_likelihoods(replace(alignment, model=sound.hmm), sound.frames)
-    by_hmm -= by_hmm.max(axis=1, keepdims=True)
+    (by_listener,) = competitor_likelihoods(alignment.model, heard, alignment)
+    if by_hmm is None:
+        (by_hmm,) = competitor_likelihoods(sound.hmm, sound.frames, alignment)
+    by_hmm = by_hmm - by_hmm.max(axis=1, keepdims=True)
     states = phone_states(sound, alignment)
     probed = probes(states)
     by_probes = probed[..., :-1] - probed[..., :-1].mean(axis=2, keepdims=True)

@@ -74,7 +74,7 @@ class NeuralFeatures:
 
 
 def _with_head(alignment: Alignment, head: PhoneHead, frames: np.ndarray) -> Alignment:
-    return replace(alignment, model=head, monophones=frames[:, head.monophones])
+    return replace(alignment, model=head, monophones=frames[:, head.monophones], competitors=None)
 
 
 def _on_own_times(native: NativeStatistics, frames: np.ndarray, own: Alignment, given: Alignment) -> Rows:

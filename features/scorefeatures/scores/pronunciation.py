@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from scorefeatures.acoustic import Position
+from scorefeatures.acoustic import AcousticModel
 from scorefeatures.acoustic.gaussians import log_sum_exp
 from scorefeatures.acoustic.sphinx import SphinxModel
 from scorefeatures.align import Alignment
@@ -32,7 +32,9 @@ def phone_measures(alignment: Alignment, frames: np.ndarray, log_prior: np.ndarr
     def own_log_posterior(joint: np.ndarray) -> np.ndarray:
         return joint[np.arange(len(joint)), np.repeat(alignment.phone, lengths)] - log_sum_exp(joint, axis=1)
 
-    likelihoods = competitor_likelihoods(alignment, frames)
+    likelihoods = alignment.competitors
+    if likelihoods is None:
+        (likelihoods,) = competitor_likelihoods(alignment.model, frames, alignment)
     log_posterior = own_log_posterior(likelihoods + np.repeat(log_prior[alignment.right], lengths, axis=0))
     by_model = mean(likelihoods)
     own = by_model[phones, alignment.phone]
@@ -77,30 +79,35 @@ def rank_ratio_score(rho: np.ndarray, a: np.ndarray | float, b: np.ndarray | flo
     return 100 / (1 + (rho / a) ** b)
 
 
-def competitor_likelihoods(alignment: Alignment, frames: np.ndarray) -> np.ndarray:
-    """log p(y_t | q) for the frames of the aligned phones in turn, and every phone q but silence.
+def competitor_likelihoods(
+    model: AcousticModel, frames: np.ndarray, *alignments: Alignment
+) -> list[np.ndarray]:
+    """log p(y_t | q) for the frames of each alignment's phones in turn, and every phone q but silence.
 
     Each q stands between the aligned phone's neighbours, and takes its own best path through the segment.
+    Several alignments of one recording cost little more than one.
     """
-    model, parts = alignment.model, []
-    contexts = zip(alignment.left, alignment.right, alignment.position, strict=True)
-    chains = np.array(
-        [model.states(left, right, Position(position))[:-1] for left, right, position in contexts]
-    )
-    lengths = alignment.stop - alignment.start
-    block_of = (np.cumsum(lengths) - lengths) // (
-        _SPARING_BLOCK if isinstance(model, SphinxModel) else _BLOCK
-    )
-    for block in np.split(np.arange(len(lengths)), np.flatnonzero(np.diff(block_of)) + 1):
-        heard = frames[frames_within(alignment.start[block], alignment.stop[block])]
+    start, stop, *contexts = np.hstack([[a.start, a.stop, a.left, a.right, a.position] for a in alignments])
+    chains = np.array([model.states(*each)[:-1] for each in zip(*contexts, strict=True)])
+    owner = np.repeat(np.arange(len(alignments)), [len(each.phone) for each in alignments])
+    spoken = np.unique(frames_within(start, stop))
+    spans = np.searchsorted(spoken, np.column_stack([start, stop]))
+    block_of = spans[:, 0] // (_SPARING_BLOCK if isinstance(model, SphinxModel) else _BLOCK)
+    parts: list[list[np.ndarray]] = [[] for _ in alignments]
+    for block in (np.flatnonzero(block_of == number) for number in np.unique(block_of)):
+        first, last = spans[block].min(), spans[block].max()
+        heard, within = frames[spoken[first:last]], spans[block] - first
         if isinstance(model, SphinxModel):
-            likelihoods = model.chain_likelihoods(heard, chains[block], lengths[block])
-            columns = np.tile(np.arange(chains[0].size).reshape(chains[0].shape), (len(block), 1, 1))
+            likelihoods = model.chain_likelihoods(heard, chains[block], within, owner[block])
+            columns = np.arange(likelihoods.shape[1]).reshape(-1, *chains[0].shape)[owner[block]]
         else:
             states, columns = np.unique(chains[block], return_inverse=True)
             likelihoods = model.log_likelihoods(heard, states)
-        parts.append(_along_best_paths(np.asfortranarray(likelihoods, np.float32).T, columns, lengths[block]))
-    return np.concatenate(parts)
+        by_state = np.asfortranarray(likelihoods, np.float32).T
+        for number, part in enumerate(parts):
+            if (own := owner[block] == number).any():
+                part.append(_along_best_paths(by_state, columns[own], within[own]))
+    return [np.concatenate(part) for part in parts]
 
 
 def frames_within(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
@@ -109,14 +116,16 @@ def frames_within(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _along_best_paths(likelihoods: np.ndarray, chains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """From states by frames, and segments by phones by states, to frames by phones."""
+def _along_best_paths(likelihoods: np.ndarray, chains: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """From states by frames, and segments by phones by states, to the segments' frames by phones."""
+    lengths = spans[:, 1] - spans[:, 0]
     _, phones, states = chains.shape
-    along = np.empty((likelihoods.shape[1], phones), np.float32)
+    along = np.empty((lengths.sum(), phones), np.float32)
     moved = np.zeros((lengths.max(), states), np.bool_)
     score = np.empty(states)
-    start = 0
+    done = 0
     for segment, length in enumerate(lengths):
+        start = spans[segment, 0]
         for phone in range(phones):
             chain = chains[segment, phone]
             score[:] = -np.inf
@@ -128,7 +137,7 @@ def _along_best_paths(likelihoods: np.ndarray, chains: np.ndarray, lengths: np.n
                 score[0] += likelihoods[chain[0], start + t]
             s = states - 1
             for t in range(length - 1, -1, -1):
-                along[start + t, phone] = likelihoods[chain[s], start + t]
+                along[done + t, phone] = likelihoods[chain[s], start + t]
                 s -= moved[t, s]
-        start += length
+        done += length
     return along
