@@ -188,7 +188,7 @@ def test_the_probes_are_linear_discriminants():
     random, label, fold = np.random.default_rng(0), np.arange(600) % 3, np.arange(600) % 5
     values = random.normal(size=(600, 4)) + label[:, None] * [0.5, 0, -0.3, 0.2] - [0.5, 0, -0.3, 0.2]
     values[fold == 1] += 9  # which must not reach the probe that leaves this fold out
-    ours = np.diff(discriminants(values, label, fold)[1])
+    ours = np.diff(discriminants(values, label, 3, fold)[1])
     theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(values[fold != 1], label[fold != 1])
     expected = np.diff(np.vstack([theirs.coef_.T, theirs.intercept_]))
     np.testing.assert_allclose(ours, expected, rtol=0.08, atol=0.01)  # ours are shrunk by a twentieth
