@@ -121,11 +121,8 @@ def _grouped_by_id_prefix(dataset: Dataset, ids: pd.Series, rows: NDArray[np.int
     """An id such as S01-3 may begin with its person. Only the scores of these `rows` are looked at."""
     for rest in (r"(?<=.)[\W_].*", r"(?<=.)[\W_][^\W_]*$"):
         prefixes = ids.str.replace(rest, "", regex=True).to_numpy(object)
-        codes, values = pd.factorize(prefixes[rows])
-        if (
-            _FEWEST_PEOPLE <= len(values) <= len(rows) * 2 / 3
-            and _intraclass_correlation(dataset.human[rows], codes) >= _LEAST_ALIKE
-        ):
+        codes = pd.factorize(prefixes[rows])[0]
+        if _could_be_people(codes) and _intraclass_correlation(dataset.human[rows], codes) >= _LEAST_ALIKE:
             log.notes.append(
                 "Responses whose ids begin alike seem to be one person's, and are kept together in folds and "
                 f"intervals. To group them otherwise, name a column in {option('group')}."
@@ -143,12 +140,17 @@ def _share_explained(table: Table, name: str, human: Floats) -> float:
     if (numbers != np.floor(numbers)).any():
         return 0
     codes, values = pd.factorize(table.text(name))
-    if not _FEWEST_PEOPLE <= len(values) <= len(table) * 2 / 3:
+    if not _could_be_people(codes):
         return 0
     # Similar values of a measure go with similar scores, so that trend is taken out first.
     bands = min(20, len(values) // 10) * pd.Series(parsed.values).rank(pct=True).fillna(0)
     trend = pd.Series(human).groupby(np.ceil(bands)).transform("mean").to_numpy()
     return _intraclass_correlation(human - trend, codes)
+
+
+def _could_be_people(codes: NDArray[np.intp]) -> bool:
+    """Whether there are enough different codes, and enough of them repeat."""
+    return bool(_FEWEST_PEOPLE <= codes.max(initial=-1) + 1 <= len(codes) * 2 / 3)
 
 
 def _intraclass_correlation(scores: Floats, group: NDArray[np.intp]) -> float:

@@ -135,7 +135,6 @@ def _weakest_sounds(judged: pd.DataFrame, flagged: pd.DataFrame) -> list[dict[st
 
 
 def _marked_words(words: pd.DataFrame, judged: pd.DataFrame, ids: pd.Series) -> dict[str, list[Any]]:
-    """A word is called clear only if its sounds were judged."""
     flags, marked = defaultdict(list), defaultdict(list)
     judged = judged[judged["utterance"].isin(ids)]
     checked = set(judged["word_id"])
@@ -147,10 +146,18 @@ def _marked_words(words: pd.DataFrame, judged: pd.DataFrame, ids: pd.Series) -> 
             mark, note = "unknown", "not heard" if is_omitted else "no score"
         else:
             score = round(float(word["machine_accuracy"]))
-            at_best = "good" if word["id"] in checked else "unknown"
-            mark, note = "bad" if score < WEAK else "unsure" if score < CLEAR or own else at_best, str(score)
+            mark, note = _mark(score, bool(own), word["id"] in checked), str(score)
         marked[word["utterance"]].append((_as_written(word["word"]), mark, note, is_omitted, own))
     return marked
+
+
+def _mark(score: int, is_flagged: bool, is_judged: bool) -> str:
+    """A word is called clear only if its sounds were judged."""
+    if score < WEAK:
+        return "bad"
+    if score < CLEAR or is_flagged:
+        return "unsure"
+    return "good" if is_judged else "unknown"
 
 
 def _as_written(word: str) -> str:

@@ -70,10 +70,8 @@ def _in_context(
     weights: Arrays, phone: np.ndarray, word: np.ndarray, measures: np.ndarray, states: np.ndarray
 ) -> list[np.ndarray]:
     """The phones, the words and the sentence are scored together, each seeing its neighbours."""
-    linear, in_word = (
-        partial(linear_layer, weights),
-        (word == np.arange(word[-1] + 1)[:, None]).astype(np.float32),
-    )
+    linear = partial(linear_layer, weights)
+    in_word = (word == np.arange(word[-1] + 1)[:, None]).astype(np.float32)
 
     def word_mean(values: np.ndarray) -> np.ndarray:
         return (in_word @ values / in_word.sum(axis=1, keepdims=True))[:, word]

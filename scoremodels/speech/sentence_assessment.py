@@ -74,19 +74,21 @@ def assess_sentence(
         return round(sound.speech.offset + int(frame) * alignment.model.frame_seconds, 4)
 
     known, first = np.unique(alignment.word, return_index=True)
-    accuracy = grader.words(
-        by_features, opinions.at(first), np.maximum.reduceat(verdicts.substitution, first)
-    )
+    at_words = opinions.at(first)
+    accuracy = grader.words(by_features, at_words, np.maximum.reduceat(verdicts.substitution, first))
     phones = _phones(grader, alignment, evidence, verdicts, judged, seconds)
-    stresses = grader.stress(opinions.at(first))
     by_word = {
         w: {"accuracy": ranged(grader, "word", value), "stress": Score(float(stress))}
-        for w, value, stress in zip(known, accuracy.clip(max=word_ceiling), stresses, strict=True)
+        for w, value, stress in zip(
+            known, accuracy.clip(max=word_ceiling), grader.stress(at_words), strict=True
+        )
+    }
+    times = {
+        w: tuple(map(seconds, alignment.word_frames[w])) for w in np.flatnonzero(reading.spoken).tolist()
     }
     scored = []
     for w, (word, credit) in enumerate(zip(words, _credit_if_omitted(reading), strict=True)):
-        first_frame, last_frame = alignment.word_frames[w]
-        start, end = (seconds(first_frame), seconds(last_frame)) if last_frame > first_frame else (None, None)
+        start, end = times.get(w, (None, None))
         if w in by_word:
             scored.append(WordScore(word.text, OK, start, end, by_word[w], word.guessed, phones[w]))
         else:

@@ -11,6 +11,7 @@ from scoremodels.analysis.cell import Cell, System
 from scoremodels.analysis.parts import SMALL, Parts
 from scoremodels.analysis.study import Analysis, Study
 from scoremodels.analysis.wording import joined
+from scoremodels.data.folds import group_numbers
 from scoremodels.data.ratings import UNNAMED
 from scoremodels.data.rows import BLANK
 from scoremodels.errors import counted
@@ -57,11 +58,6 @@ def find(study: Study) -> Found:
     )
 
 
-def _group_of(cell: Cell) -> Codes:
-    groups = cell.dataset.groups
-    return np.arange(len(cell.dataset)) if groups is None else pd.factorize(groups)[0]
-
-
 def _linked(cell: Cell, system: System) -> pd.DataFrame | None:
     dataset = cell.dataset
     table = dataset.independent_ratings(slice(None))
@@ -72,7 +68,7 @@ def _linked(cell: Cell, system: System) -> pd.DataFrame | None:
     twice = np.bincount(row)[row] > 1
     if not twice.any() or all(re.fullmatch(UNNAMED, name) for name in names):
         return None
-    group = _group_of(cell)[row]
+    group = group_numbers(cell.dataset.groups, len(cell.dataset))[row]
     raters = Parts.of(pd.Categorical.from_codes(who[row, column], names), group, MAX_RATERS)
     ratings = _Marks(dataset.raters.to_numpy(float)[row, column], row, raters)
     value, rater, row = ratings.value[twice], raters.part_of[twice], row[twice]
